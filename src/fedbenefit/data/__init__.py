@@ -1,0 +1,1 @@
+"""From sources to encoded clients: download, extract, bias, split, encode."""

@@ -1,0 +1,5 @@
+"""The columns that every client table has beside its own. The names cannot clash with a user's."""
+
+CLIENT = "__client__"  # text
+LABEL = "__label__"  # 0 or 1
+TEST = "__test__"  # true for the rows that no model or tuning sees

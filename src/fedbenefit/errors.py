@@ -1,0 +1,29 @@
+"""The one error that users are meant to see."""
+
+import difflib
+import importlib.util
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """Bad input. The message names the cause and the fix, and is shown without a traceback."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known name, or else lists them."""
+    names = list(known)
+    by_case = {name.casefold(): name for name in names}
+    close = difflib.get_close_matches(str(word).casefold(), by_case, n=1)
+    if close:
+        return f"Did you mean {by_case[close[0]]!r}?"
+    more = f" and {len(names) - 30} more" if len(names) > 30 else ""
+    return f"Choose from: {', '.join(names[:30])}{more}."
+
+
+def require_extra(module: str, extra: str, needed_by: str) -> None:
+    """Stop, with the install command, if an optional dependency is absent."""
+    if importlib.util.find_spec(module) is None:
+        raise UserError(
+            f"{needed_by} needs the package {module}, which is not installed. "
+            f'In the fedbenefit checkout, run: pip install ".[{extra}]"'
+        )

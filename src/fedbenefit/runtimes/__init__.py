@@ -1,0 +1,1 @@
+"""Runtimes carry the messages between a server and its clients."""

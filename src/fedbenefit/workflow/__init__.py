@@ -1,0 +1,1 @@
+"""What the Snakemake rules and scripts share. Nothing here imports Snakemake."""
