@@ -1,0 +1,146 @@
+"""Which figures a study has. The Snakefile imports this, so it imports nothing heavy."""
+
+from dataclasses import dataclass
+
+from fedbenefit.errors import UserError
+
+
+@dataclass(frozen=True)
+class FigureSpec:
+    """One figure: `kind` says what is drawn, and `tables` names the tables it reads."""
+
+    name: str
+    kind: str
+    dataset: str
+    title: str
+    caption: str
+    tables: tuple[str, ...]
+
+
+# The paper's numbers for each kind: Income's, then Employment's.
+_NUMBERS = {
+    "survey": (1, None),
+    "labels": (2, 10),
+    "disparity_vs_local": (3, 12),
+    "accuracy_vs_local": (11, 13),
+    "disparity_vs_local_fair": (4, 14),
+    "accuracy_vs_local_fair": (5, 15),
+    "disparity_vs_other_intervention": (6, 16),
+    "accuracy_vs_other_intervention": (7, 17),
+    "disparity_vs_mixed": (8, 18),
+    "accuracy_vs_mixed": (9, 19),
+}
+_TASKS = ("income", "employment")
+
+# By baseline: the end of the title, and the difference that is drawn.
+_COMPARISONS = {
+    "local": (
+        "against the plain local model",
+        "under each fair method, minus that of the plain model it trains alone",
+    ),
+    "local_fair": (
+        "of fair federations against the fair local model",
+        "in each fair federation, minus that of the fair model it trains alone",
+    ),
+    "other_intervention": (
+        "under one intervention against another",
+        "when the federation mitigates the first attribute in the panel's heading, "
+        "minus that when it mitigates the second",
+    ),
+    "mixed": (
+        "in a client's cluster against the mixed federation",
+        "in a federation of the clients that share its objective, minus that in the "
+        "federation of all clients with the same method and intervention",
+    ),
+}
+
+
+def plan_figures(
+    *,
+    datasets: list[str],
+    attributes: list[str],
+    federations: list[str],
+    has_fair_methods: bool,
+    has_survey: bool,
+) -> tuple[list[FigureSpec], dict[str, str]]:
+    """The figures of a study in order, and the reason for each one that is left out.
+
+    A study of the user's own data has Income's numbers, and Employment's are not missed there.
+    """
+    others = [name for name in datasets if name != "employment"]
+    if len(others) > 1:
+        raise UserError(
+            f"The datasets {others[0]!r} and {others[1]!r} would get the same figure numbers. "
+            "Give each its own study."
+        )
+    first = others[0] if others else "income"
+    obstacles = _obstacles(attributes, federations, has_fair_methods, has_survey)
+    figures, left_out = [], {}
+    for kind, numbers in _NUMBERS.items():
+        for dataset, number in zip((first, "employment"), numbers, strict=True):
+            if number is None:
+                continue
+            name = f"fig{number:02d}"
+            if dataset not in datasets:
+                if first in _TASKS:
+                    left_out[name] = f"The study does not run the {dataset.title()} task."
+            elif reason := obstacles.get(kind.split("_vs_")[-1]):
+                left_out[name] = reason
+            else:
+                figures.append(_describe(name, kind, dataset))
+    return sorted(figures, key=lambda spec: spec.name), dict(sorted(left_out.items()))
+
+
+def _obstacles(
+    attributes: list[str], federations: list[str], has_fair_methods: bool, has_survey: bool
+) -> dict[str, str]:
+    """Why a kind or a baseline can't be drawn. The most basic reason comes last, and so wins."""
+    found = {}
+    need_mixed = ("local_fair", "other_intervention", "mixed")
+    if not has_survey:
+        found["survey"] = "The study's source has no unbiased rows to set beside the clients' own."
+    if "cluster" not in federations:
+        found["mixed"] = "The study has no cluster runs."
+    if len(attributes) < 2:
+        only_one = "The study has only one sensitive attribute, so "
+        found["other_intervention"] = only_one + "there is no other intervention to compare with."
+        found["mixed"] = only_one + "the clients do not fall into clusters."
+    if "mixed" not in federations:
+        found |= dict.fromkeys(need_mixed, "The study has no runs in the mixed federation.")
+    if not has_fair_methods:
+        found |= dict.fromkeys(need_mixed, "The study has no fair federated method.")
+    return found
+
+
+def _describe(name: str, kind: str, dataset: str) -> FigureSpec:
+    tables: tuple[str, ...]
+    if kind == "survey":
+        title = "Label disparity in every state before biasing"
+        caption = (
+            "Disparity of the true labels before any rows are removed, ranked, with one panel "
+            "for each sensitive attribute."
+        )
+        tables = ("survey",)
+    elif kind == "labels":
+        after = " after biasing" if dataset in _TASKS else ""
+        title = f"Training-label disparity of each client{after}"
+        caption = (
+            f"Disparity of each client's training labels{after}, ranked, with one panel for each "
+            "sensitive attribute. Colour and shape give the client's objective."
+        )
+        tables = ("data",)
+    else:
+        metric, baseline = kind.split("_vs_")
+        ending, difference = _COMPARISONS[baseline]
+        title = f"{metric.title()} {ending}"
+        caption = (
+            f"Each client's test {metric} {difference}. "
+            f"{'Positive' if metric == 'accuracy' else 'Negative'} values are gains. "
+            "Clients are ranked within each panel, and lines are paired 95% intervals. "
+            "Dark green marks a clear benefit, pale green a favourable sign that is not clear, "
+            "and grey-violet a clear harm."
+        )
+        tables = ("data", "runs", "benefit")
+    if dataset in _TASKS:
+        title = f"{dataset.title()}: {title[0].lower()}{title[1:]}"
+    return FigureSpec(name, kind, dataset, title, caption, tables)

@@ -1,0 +1,184 @@
+"""What a figure shows: the rows of the tables, sorted into ranked panels."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from fedbenefit.report import lettering, style
+
+_DISPARITY = "disparity_"
+_FLAGS = ("target_missed", "degenerate", "fedavg_meets_target")
+_AGAINST = {
+    "local": "each method minus the plain local model",
+    "local_fair": "each federation minus the fair local model",
+    "other_intervention": "first intervention minus second",
+    "mixed": "cluster minus mixed federation",
+}
+
+
+@dataclass(frozen=True)
+class Panel:
+    """`rows` holds client, objective, value, low, high, shade and note, from the top down."""
+
+    heading: str
+    rows: pd.DataFrame
+    detail: str = ""
+    flags: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Block:
+    """Panels on one scale. `direction` goes under the axis of each."""
+
+    heading: str
+    direction: str
+    panels: list[Panel]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`attributes` maps each to its label, and `source` names the table that has the numbers."""
+
+    blocks: list[Block]
+    clients: list[str]
+    attributes: dict[str, str]
+    source: str
+    shades: dict[str, str] = field(default_factory=dict)
+    by_objective: bool = True
+
+
+def label_chart(table: pd.DataFrame, source: str) -> Chart:
+    """A panel of label disparities for each attribute, the largest first."""
+    attributes = _attributes(table)
+    by_objective = "objective" in table
+    panels = []
+    for attribute, label in attributes.items():
+        rows = pd.DataFrame(
+            {
+                "client": table["client"],
+                "objective": table["objective"] if by_objective else attribute,
+                "value": table[_DISPARITY + attribute].astype(float),
+            }
+        )
+        rows = rows.assign(low=0.0, high=rows["value"], shade="", note="")
+        panels.append(Panel(f"{label} disparity", _ranked(rows, ascending=False)))
+    block = Block("", "← fairer labels", panels)
+    return Chart([block], list(table["client"]), attributes, source, by_objective=by_objective)
+
+
+def comparison_chart(tables: Mapping[str, pd.DataFrame], metric: str, baseline: str) -> Chart:
+    """A block for accuracy or for each attribute's disparity, with a panel for each run."""
+    data, benefit = tables["data"], tables["benefit"]
+    attributes = _attributes(data)
+    chosen = list(_choose(tables["runs"], benefit, baseline, attributes))
+    lower_is_better = metric == "disparity"
+    metrics = {_DISPARITY + name: f"{label} disparity" for name, label in attributes.items()}
+    first, second = "better", "worse"
+    shades = {
+        "better": "Clear benefit",
+        "favourable": "Favourable sign, not clear",
+        "": "Not clear",
+        "worse": "Clear harm",
+    }
+    if baseline == "other_intervention":
+        first, second = "first better", "second better"
+        shades |= {
+            "better": "First clearly better",
+            "favourable": "Sign favours first, not clear",
+            "worse": "Second clearly better",
+        }
+    direction = f"← {first}" if lower_is_better else f"{first} →"
+    if baseline == "other_intervention":
+        direction = f"← {first} | {second} →" if lower_is_better else f"← {second} | {first} →"
+
+    blocks = []
+    for name, label in (metrics if lower_is_better else {"accuracy": "Accuracy"}).items():
+        panels = []
+        for heading, detail, rows, runs in chosen:
+            measured = rows[rows["metric"] == name]
+            flags = {flag for flag in _FLAGS if runs[flag].eq(True).any()}
+            if measured["target_missed"].eq(True).any():
+                flags.add("target_missed")
+            ranked = _differences(measured, runs, data, lower_is_better)
+            panels.append(Panel(heading, ranked, detail, frozenset(flags)))
+        blocks.append(Block(f"{label}: {_AGAINST[baseline]}", direction, panels))
+    return Chart(blocks, list(data["client"]), attributes, "benefit", shades)
+
+
+def _attributes(table: pd.DataFrame) -> dict[str, str]:
+    names = [c.removeprefix(_DISPARITY) for c in table.columns if c.startswith(_DISPARITY)]
+    return lettering.short_names(names, 85, style.BODY)
+
+
+def _choose(
+    runs: pd.DataFrame, benefit: pd.DataFrame, baseline: str, attributes: dict[str, str]
+) -> Iterator[tuple[str, str, pd.DataFrame, pd.DataFrame]]:
+    """For each panel: two headings, its rows of `benefit`, and the runs on either side."""
+    benefit = benefit[benefit["baseline"] == baseline]
+    labels = dict(zip(runs["method"], runs["label"], strict=True))
+    short = lettering.short_names(labels.values(), 115, style.BODY, bold=True)
+    fair = runs["intervention"] != "none"
+    # With no fair federation to show, the unmitigated ones take their place.
+    shown = runs[fair] if (fair & (runs["federation"] == "mixed")).any() else runs
+    reference = runs[(runs["method"] == baseline) & (runs["federation"] == "none")]
+
+    for method in dict.fromkeys(shown["method"]):
+        heading = short[labels[method]]
+        own, rows = shown[shown["method"] == method], benefit[benefit["method"] == method]
+        alone, mixed, cluster = (own[own["federation"] == f] for f in ("none", "mixed", "cluster"))
+        if baseline == "mixed":
+            if len(cluster):
+                paired = mixed[mixed["intervention"].isin(cluster["intervention"])]
+                rows = rows[rows["federation"] == "cluster"]
+                yield heading, "on the client's objective", rows, pd.concat([cluster, paired])
+            continue
+        single, rows = rows[rows["federation"] == "none"], rows[rows["federation"] == "mixed"]
+        interventions = list(mixed["intervention"])
+        if baseline == "other_intervention":
+            for a, b in combinations([name for name in attributes if name in interventions], 2):
+                pair = rows[(rows["intervention"] == a) & (rows["baseline_intervention"] == b)]
+                detail = f"on {attributes[a]} against {attributes[b]}"
+                yield heading, detail, pair, mixed[mixed["intervention"].isin([a, b])]
+            continue
+        if len(single) or (method == "local_fair" and baseline == "local"):
+            yield heading, "on own objective", single, pd.concat([alone, reference])
+        for name in interventions:
+            sides = pd.concat([mixed[mixed["intervention"] == name], reference])
+            if name in attributes:
+                yield heading, f"on {attributes[name]}", rows[rows["intervention"] == name], sides
+            else:
+                # The rows of an "own" run carry each client's attribute, not the word.
+                detail = "on own objective" if name == "own" else "no mitigation"
+                others = [other for other in interventions if other != name]
+                yield heading, detail, rows[~rows["intervention"].isin(others)], sides
+
+
+def _differences(
+    measured: pd.DataFrame, runs: pd.DataFrame, data: pd.DataFrame, lower_is_better: bool
+) -> pd.DataFrame:
+    """One row for every client of the study, so that a missing result shows as a gap."""
+    found = measured.drop_duplicates("client").set_index("client").reindex(data["client"])
+    value, low, high = (found[c].to_numpy(dtype=float) for c in ("difference", "low", "high"))
+    verdict = found["verdict"].fillna("").to_numpy(dtype=str)
+    favourable = value < 0 if lower_is_better else value > 0
+    unclear = np.where(favourable, "favourable", "")
+    run_note = next((note for note in runs["note"] if note), "") if measured.empty else ""
+    rows = pd.DataFrame(
+        {
+            "client": data["client"].to_numpy(),
+            "objective": data["objective"].to_numpy(),
+            "value": value,
+            "low": low,
+            "high": high,
+            "shade": np.where(np.isin(verdict, ["better", "worse"]), verdict, unclear),
+            "note": found["note"].fillna(run_note).to_numpy(),
+        }
+    )
+    return _ranked(rows, ascending=lower_is_better)
+
+
+def _ranked(rows: pd.DataFrame, *, ascending: bool) -> pd.DataFrame:
+    return rows.sort_values("value", ascending=ascending, kind="stable", ignore_index=True)

@@ -1,0 +1,121 @@
+"""Seeded result tables with made-up numbers, for any clients, attributes and methods."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+STATES = "UT WI NH IN SD LA WV ND WY KS TX FL CA IL PA VT RI CT NM CO".split()  # noqa: SIM905
+METHODS = ("PUFFLE", "Reweighing", "FedMinMax")
+
+
+def fake_tables(
+    *,
+    clients: int | Sequence[str] = STATES,
+    attributes: int | Sequence[str] = ("SEX", "MAR"),
+    methods: int | Sequence[str] = METHODS,
+    own_methods: Sequence[str] = (),
+    datasets: Sequence[str] = ("income",),
+    synthetic: bool = False,
+    seed: int = 0,
+) -> dict[str, pd.DataFrame]:
+    """`survey`, `data`, `runs` and `benefit`. A number stands for that many made-up names.
+
+    Methods are given by label. Those in `own_methods` mitigate each client's own objective.
+    """
+    rng = np.random.default_rng(seed)
+    clients, attributes = _names(clients, "site"), _names(attributes, "trait")
+    objectives = {c: attributes[i * len(attributes) // len(clients)] for i, c in enumerate(clients)}
+    rows = {"survey": [], "data": [], "runs": [], "benefit": []}
+    for dataset in datasets:
+        for i in range(51):
+            values = {f"disparity_{a}": rng.uniform(0.05, 0.3) for a in attributes}
+            name = chr(65 + i // 2) + "AW"[i % 2]
+            rows["survey"].append({"dataset": dataset, "client": name, "n": 5000, **values})
+        for client, objective in objectives.items():
+            values = {
+                f"disparity_{a}": rng.uniform(0, 0.1) + 0.2 * (a == objective) for a in attributes
+            }
+            known = {"dataset": dataset, "client": client, "objective": objective}
+            rows["data"].append({**known, "n_train": 4000, "n_test": 1000, **values})
+        runs = _runs(dataset, objectives, attributes, _names(methods, "Method"), own_methods)
+        rows["runs"] += runs
+        for run in runs[1:]:
+            rows["benefit"] += _benefit(run, objectives, attributes, rng)
+    return {name: pd.DataFrame(table).assign(synthetic=synthetic) for name, table in rows.items()}
+
+
+def _names(given, stem):
+    return [f"{stem} {i + 1}" for i in range(given)] if isinstance(given, int) else list(given)
+
+
+def _members(objectives, federation, intervention):
+    return [c for c, o in objectives.items() if federation != "cluster" or o == intervention]
+
+
+def _runs(dataset, objectives, attributes, methods, own_methods):
+    grid = [
+        ("local", "Local", "none", "none"),
+        ("local_fair", "Local fair", "none", "own"),
+        ("fedavg", "FedAvg", "mixed", "none"),
+        *(
+            (label.lower(), label, federation, attribute)
+            for label in methods
+            for federation in ("mixed", "cluster")
+            for attribute in attributes
+        ),
+        *((label.lower(), label, "mixed", "own") for label in own_methods),
+    ]
+    return [
+        {
+            "dataset": dataset,
+            "method": method,
+            "label": label,
+            "federation": federation,
+            "intervention": intervention,
+            "n_clients": len(_members(objectives, federation, intervention)),
+            "target": np.nan if intervention == "none" else 0.05,
+            "target_missed": False,
+            "degenerate": False,
+            "fedavg_meets_target": False,
+            "note": "",
+        }
+        for method, label, federation, intervention in grid
+    ]
+
+
+def _benefit(run, objectives, attributes, rng):
+    federation, intervention = run["federation"], run["intervention"]
+    baselines = [("local", "none")]
+    if federation != "none":
+        baselines.append(("local_fair", "own"))
+    if federation == "cluster":
+        baselines.append(("mixed", intervention))
+    if federation == "mixed" and intervention in attributes:
+        baselines += [("other_intervention", a) for a in attributes if a != intervention]
+    for baseline, baseline_intervention in baselines:
+        for metric in ("accuracy", *(f"disparity_{a}" for a in attributes)):
+            spread, level = (0.015, 0.77) if metric == "accuracy" else (0.05, 0.25)
+            centre = rng.normal(-spread / 2, spread)
+            for client in _members(objectives, federation, intervention):
+                difference, half = rng.normal(centre, spread), spread * rng.uniform(0.3, 1.2)
+                gain = difference if metric == "accuracy" else -difference
+                yield {
+                    "dataset": run["dataset"],
+                    "client": client,
+                    "objective": objectives[client],
+                    "method": run["method"],
+                    "federation": federation,
+                    "intervention": objectives[client] if intervention == "own" else intervention,
+                    "baseline": baseline,
+                    "baseline_intervention": baseline_intervention,
+                    "metric": metric,
+                    "value": level + difference,
+                    "baseline_value": level,
+                    "difference": difference,
+                    "low": difference - half,
+                    "high": difference + half,
+                    "verdict": "better" if gain > half else "worse" if gain < -half else "unclear",
+                    "target_missed": False,
+                    "note": "",
+                }
