@@ -137,7 +137,7 @@ def _describe(name: str, kind: str, dataset: str) -> FigureSpec:
             f"Each client's test {metric} {difference}. "
             f"{'Positive' if metric == 'accuracy' else 'Negative'} values are gains. "
             "Clients are ranked within each panel, and lines are paired 95% intervals. "
-            "Dark green marks a clear benefit, pale green a favourable sign that is not clear, "
+            "Solid green marks a clear benefit, pale green a favourable sign that is not clear, "
             "and grey-violet a clear harm."
         )
         tables = ("data", "runs", "benefit")

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 
 from fedbenefit.report import lettering, marks, style
 from fedbenefit.report.page import MARGIN, Page
-from fedbenefit.report.panels import Block, Chart, Panel
+from fedbenefit.report.panels import Chart, Panel
 
 MOST_NAMED = 60
 _NAME_ROOM = 72.0
@@ -71,7 +71,7 @@ def lay_out(chart: Chart, title: str, *, synthetic: bool) -> Figure:
         scale = marks.shared_scale(block, grid.plot_width)
         for start in range(0, len(block.panels), grid.columns):
             panels = block.panels[start : start + grid.columns]
-            _row(page, grid, chart, block, panels, scale, symbols)
+            _row(page, grid, chart, panels, scale, symbols)
     page.y += 3
     for note in _footnotes(chart, grid):
         page.paragraph(note, style.SMALL, color=style.MUTED, gid="footnote")
@@ -136,7 +136,8 @@ def _heading(panel: Panel, room: float) -> list[tuple[str, float, bool, str]]:
     ]
     for flag in ("target_missed", "degenerate"):
         if flag in panel.flags:
-            parts.append((flag.replace("_", " "), style.SMALL, True, style.ALERT))
+            which = f" ({', '.join(panel.flags[flag])})" if panel.flags[flag] else ""
+            parts.append((flag.replace("_", " ") + which, style.SMALL, True, style.ALERT))
     return [
         (line, size, bold, colour)
         for text, size, bold, colour in parts
@@ -144,11 +145,17 @@ def _heading(panel: Panel, room: float) -> list[tuple[str, float, bool, str]]:
     ]
 
 
+def _direction(panel: Panel, room: float) -> list[str]:
+    line = "  |  ".join(panel.direction)
+    if lettering.width(line, style.SMALL) <= room:
+        return [line]
+    return [line for part in panel.direction for line in lettering.wrap(part, room, style.SMALL)]
+
+
 def _row(
     page: Page,
     grid: _Grid,
     chart: Chart,
-    block: Block,
     panels: list[Panel],
     scale: marks.Scale,
     symbols: dict[str, tuple[str, str]],
@@ -156,9 +163,7 @@ def _row(
     # Text is centred on the plot, and may overhang it equally on both sides.
     room = grid.plot_width + min(grid.name_width + _GAP - 4, 2 * (_GAP + MARGIN) - 8)
     headings = [_heading(panel, room) for panel in panels]
-    direction = lettering.wrap(block.direction, room, style.SMALL)
-    if len(direction) > 1:
-        direction = block.direction.split(" | ")
+    directions = [_direction(panel, room) for panel in panels]
     line_height = style.BODY * style.LEADING
     start = page.y + 3
     top = start + max(map(len, headings)) * line_height + 2
@@ -173,7 +178,7 @@ def _row(
         )
         for i, (line, size, bold, colour) in enumerate(heading):
             page.text(middle, start + i * line_height, line, size, bold, ha="center", color=colour)
-        for i, line in enumerate(direction):
+        for i, line in enumerate(directions[column]):
             page.text(middle, below + i * line_height, line, style.SMALL, ha="center")
         if grid.names and panel.rows["value"].notna().any():
             for place, client in enumerate(panel.rows["client"]):
@@ -186,7 +191,7 @@ def _row(
                     family=lettering.families(name),
                     gid="name",
                 )
-    page.y = below + len(direction) * line_height + 1
+    page.y = below + max(map(len, directions)) * line_height + 1
 
 
 def _footnotes(chart: Chart, grid: _Grid) -> list[str]:
@@ -195,14 +200,18 @@ def _footnotes(chart: Chart, grid: _Grid) -> list[str]:
         return []
     table = f"tables/{chart.source}.csv"
     if chart.shades:
-        notes = ["Clients are ranked within each panel, with the largest gain at the top."]
+        notes = ["Clients are ranked within each panel, with the most favourable difference first."]
     else:
         notes = ["Disparity is the largest gap in a label's rate between a group and the rest."]
     notes += [text for flag, text in _FOOTNOTES.items() if any(flag in p.flags for p in panels)]
     if len(chart.clients) > MOST_NAMED:
         notes.append(f"The {len(chart.clients)} clients are too many to name here: see {table}.")
     elif any(name != label for name, label in grid.names.items()):
-        notes.append(f"Some names are shortened or respelt: {table} has them in full.")
+        listing = "data" if chart.by_objective else chart.source
+        notes.append(
+            f"Some names are abridged: tables/{listing}.csv has them in full. A number after # is "
+            "the client's place there, and one in <> is a character that no installed font has."
+        )
     rows = pd.concat([panel.rows for panel in panels])
     gaps = rows[rows["value"].isna()]
     if len(gaps):

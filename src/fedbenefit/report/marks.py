@@ -66,6 +66,9 @@ def draw_rows(
         axes.text(0.5, 0.5, "no results", ha="center", va="center", transform=axes.transAxes)
         return
     _shade(axes, list(rows["shade"]), scale)
+    guides = [[(tick, -0.5), (tick, len(rows) - 0.5)] for tick in scale.ticks if tick]
+    faint = LineCollection(guides, colors="#00000022", linewidths=0.4, zorder=2)
+    axes.add_collection(faint, autolim=False)
     axes.axvline(0, color=style.MUTED, linewidth=0.5, zorder=2)
 
     place = np.arange(len(rows))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,24 +18,40 @@ _AGAINST = {
     "other_intervention": "first intervention minus second",
     "mixed": "cluster minus mixed federation",
 }
+_SHADES = {
+    "better": "Clear benefit",
+    "favourable": "Favourable sign, not clear",
+    "": "Unfavourable or zero, not clear",
+    "worse": "Clear harm",
+}
+_SHADES_OF_RIVALS = {
+    "better": "First clearly better",
+    "favourable": "Sign favours first, not clear",
+    "": "Favours second or zero, not clear",
+    "worse": "Second clearly better",
+}
 
 
 @dataclass(frozen=True)
 class Panel:
-    """`rows` holds client, objective, value, low, high, shade and note, from the top down."""
+    """`rows` holds client, objective, value, low, high, shade and note, from the top down.
+
+    `direction` goes under the axis. `flags` maps each warning to the interventions that it
+    concerns, where the panel joins several.
+    """
 
     heading: str
     rows: pd.DataFrame
+    direction: tuple[str, ...]
     detail: str = ""
-    flags: frozenset[str] = frozenset()
+    flags: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Block:
-    """Panels on one scale. `direction` goes under the axis of each."""
+    """Panels on one scale."""
 
     heading: str
-    direction: str
     panels: list[Panel]
 
 
@@ -48,6 +65,16 @@ class Chart:
     source: str
     shades: dict[str, str] = field(default_factory=dict)
     by_objective: bool = True
+
+
+class _Selection(NamedTuple):
+    """A panel's rows of `benefit`, and the runs on either side of the comparison."""
+
+    heading: str
+    detail: str
+    rows: pd.DataFrame
+    runs: pd.DataFrame
+    rivals: tuple[str, str] | None = None
 
 
 def label_chart(table: pd.DataFrame, source: str) -> Chart:
@@ -64,8 +91,9 @@ def label_chart(table: pd.DataFrame, source: str) -> Chart:
             }
         )
         rows = rows.assign(low=0.0, high=rows["value"], shade="", note="")
-        panels.append(Panel(f"{label} disparity", _ranked(rows, ascending=False)))
-    block = Block("", "← fairer labels", panels)
+        ranked = _ranked(rows, ascending=False)
+        panels.append(Panel(f"{label} disparity", ranked, ("← fairer labels",)))
+    block = Block("", panels)
     return Chart([block], list(table["client"]), attributes, source, by_objective=by_objective)
 
 
@@ -76,36 +104,36 @@ def comparison_chart(tables: Mapping[str, pd.DataFrame], metric: str, baseline: 
     chosen = list(_choose(tables["runs"], benefit, baseline, attributes))
     lower_is_better = metric == "disparity"
     metrics = {_DISPARITY + name: f"{label} disparity" for name, label in attributes.items()}
-    first, second = "better", "worse"
-    shades = {
-        "better": "Clear benefit",
-        "favourable": "Favourable sign, not clear",
-        "": "Not clear",
-        "worse": "Clear harm",
-    }
-    if baseline == "other_intervention":
-        first, second = "first better", "second better"
-        shades |= {
-            "better": "First clearly better",
-            "favourable": "Sign favours first, not clear",
-            "worse": "Second clearly better",
-        }
-    direction = f"← {first}" if lower_is_better else f"{first} →"
-    if baseline == "other_intervention":
-        direction = f"← {first} | {second} →" if lower_is_better else f"← {second} | {first} →"
-
     blocks = []
     for name, label in (metrics if lower_is_better else {"accuracy": "Accuracy"}).items():
         panels = []
-        for heading, detail, rows, runs in chosen:
+        for heading, detail, rows, runs, rivals in chosen:
             measured = rows[rows["metric"] == name]
-            flags = {flag for flag in _FLAGS if runs[flag].eq(True).any()}
+            flags = _flags(runs, attributes if rivals or baseline == "mixed" else {})
             if measured["target_missed"].eq(True).any():
-                flags.add("target_missed")
+                flags.setdefault("target_missed", [])
             ranked = _differences(measured, runs, data, lower_is_better)
-            panels.append(Panel(heading, ranked, detail, frozenset(flags)))
-        blocks.append(Block(f"{label}: {_AGAINST[baseline]}", direction, panels))
+            direction = _direction(rivals, lower_is_better)
+            panels.append(Panel(heading, ranked, direction, detail, flags))
+        blocks.append(Block(f"{label}: {_AGAINST[baseline]}", panels))
+    shades = _SHADES_OF_RIVALS if baseline == "other_intervention" else _SHADES
     return Chart(blocks, list(data["client"]), attributes, "benefit", shades)
+
+
+def _flags(runs: pd.DataFrame, attributes: dict[str, str]) -> dict[str, list[str]]:
+    flagged = {flag: set(runs.loc[runs[flag].eq(True), "intervention"]) for flag in _FLAGS}
+    return {
+        flag: [label for name, label in attributes.items() if name in interventions]
+        for flag, interventions in flagged.items()
+        if interventions
+    }
+
+
+def _direction(rivals: tuple[str, str] | None, lower_is_better: bool) -> tuple[str, ...]:
+    if rivals is None:
+        return ("← better",) if lower_is_better else ("better →",)
+    left, right = rivals if lower_is_better else rivals[::-1]
+    return f"← {left} run better", f"{right} run better →"
 
 
 def _attributes(table: pd.DataFrame) -> dict[str, str]:
@@ -115,8 +143,7 @@ def _attributes(table: pd.DataFrame) -> dict[str, str]:
 
 def _choose(
     runs: pd.DataFrame, benefit: pd.DataFrame, baseline: str, attributes: dict[str, str]
-) -> Iterator[tuple[str, str, pd.DataFrame, pd.DataFrame]]:
-    """For each panel: two headings, its rows of `benefit`, and the runs on either side."""
+) -> Iterator[_Selection]:
     benefit = benefit[benefit["baseline"] == baseline]
     labels = dict(zip(runs["method"], runs["label"], strict=True))
     short = lettering.short_names(labels.values(), 115, style.BODY, bold=True)
@@ -133,27 +160,28 @@ def _choose(
             if len(cluster):
                 paired = mixed[mixed["intervention"].isin(cluster["intervention"])]
                 rows = rows[rows["federation"] == "cluster"]
-                yield heading, "on the client's objective", rows, pd.concat([cluster, paired])
+                yield _Selection(heading, "on own objective", rows, pd.concat([cluster, paired]))
             continue
         single, rows = rows[rows["federation"] == "none"], rows[rows["federation"] == "mixed"]
         interventions = list(mixed["intervention"])
         if baseline == "other_intervention":
             for a, b in combinations([name for name in attributes if name in interventions], 2):
                 pair = rows[(rows["intervention"] == a) & (rows["baseline_intervention"] == b)]
-                detail = f"on {attributes[a]} against {attributes[b]}"
-                yield heading, detail, pair, mixed[mixed["intervention"].isin([a, b])]
+                rivals = attributes[a], attributes[b]
+                sides = mixed[mixed["intervention"].isin([a, b])]
+                yield _Selection(heading, "on {} minus on {}".format(*rivals), pair, sides, rivals)
             continue
         if len(single) or (method == "local_fair" and baseline == "local"):
-            yield heading, "on own objective", single, pd.concat([alone, reference])
+            yield _Selection(heading, "on own objective", single, pd.concat([alone, reference]))
         for name in interventions:
             sides = pd.concat([mixed[mixed["intervention"] == name], reference])
             if name in attributes:
-                yield heading, f"on {attributes[name]}", rows[rows["intervention"] == name], sides
+                detail, wanted = f"on {attributes[name]}", rows["intervention"] == name
             else:
                 # The rows of an "own" run carry each client's attribute, not the word.
                 detail = "on own objective" if name == "own" else "no mitigation"
-                others = [other for other in interventions if other != name]
-                yield heading, detail, rows[~rows["intervention"].isin(others)], sides
+                wanted = ~rows["intervention"].isin(set(interventions) - {name})
+            yield _Selection(heading, detail, rows[wanted], sides)
 
 
 def _differences(
