@@ -1,4 +1,6 @@
-"""A made-up population in the codes of the ACS. Its parameters are chosen, not fitted to any rows."""
+"""A made-up population in the codes of the ACS. Its parameters are chosen, not fitted."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -33,7 +35,7 @@ def draw(state: str, *, year: int, rows: int, seed: int) -> People:
     return {name: values.astype(np.int32) for name, values in people.items()}
 
 
-def _pick(rng: np.random.Generator, rows: int, weights: dict[int, float]) -> np.ndarray:
+def _pick(rng: np.random.Generator, rows: int, weights: Mapping[int, float]) -> np.ndarray:
     shares = np.array(list(weights.values()), float)
     return rng.choice(list(weights), rows, p=shares / shares.sum())
 
