@@ -1,0 +1,102 @@
+# The paper's study, and the defaults of every other. A file in studies/ names only what differs:
+# its mappings merge with these, and its lists replace them. docs/configuration.md has each key.
+format: 1
+name: paper
+output: null # results/<name>
+
+source: census # census | release | synthetic
+mirror: null # a folder or URL that stands in for the download site
+cache: null # downloads that studies share; by default in the user's cache folder
+
+seed: 2025 # every random draw derives from this
+seeds: [0, 1, 2, 3, 4] # repeats of each federated run
+
+datasets: [income, employment]
+test_share: 0.2 # the release has its own split
+attributes:
+  - name: SEX
+    groups: {male: [1], female: [2]}
+  - name: MAR
+    groups: {married: [1], unmarried: [0, 2, 3, 4, 5]} # the release writes 0 for all of 2 to 5
+sensitive_inputs: false # whether the models see SEX, MAR and RAC1P
+objective_from: config # config | labels | local_model
+
+acs:
+  year: 2018
+  horizon: 1-Year
+  groups:
+    A: [UT, WI, NH, IN, SD, LA, WV, ND, WY, KS]
+    B: [TX, FL, CA, IL, PA, VT, RI, CT, NM, CO]
+  survey: all # the states of figure 1: all | clients | none
+  max_rows: 20000
+  synthetic_rows: 6000 # people a state, with `source: synthetic`
+  bias: # steps run in order; the release's rows are biased already
+    income:
+      A:
+        objective: SEX
+        steps:
+          - {remove: 0.6, where: {MAR: [2, 3, 4, 5], label: [0]}}
+          - {cap: true}
+      B:
+        objective: MAR
+        steps:
+          - {remove: 0.5, where: {SEX: [1], label: [1]}}
+          - {cap: true}
+    employment:
+      A:
+        objective: MAR
+        steps:
+          - {cap: true}
+      B:
+        objective: SEX
+        steps:
+          - {cap: true}
+          - {remove: 0.9, where: {SEX: [1], label: [1]}}
+
+methods: [local, local_fair, fedavg, puffle, reweighing, fedminmax]
+federations: [mixed, cluster]
+trainer: linear # linear | torch
+hidden: [] # widths of an MLP's hidden layers, with `trainer: torch`
+
+tuning:
+  trials: 50 # of a Bayesian search; a space without ranges is tried in full
+  validation_share: 0.2
+  disparity: pooled # what the target bounds: pooled | mean_client
+  min_gain: 0.01 # a trial that beats the majority class by less is degenerate
+
+# A parameter is one value, a list of choices, or a range.
+settings:
+  local:
+    params: {C: 1.0, max_iter: 1000}
+  local_fair:
+    params: {C: 1.0, bound: 0.01}
+  fedavg:
+    params: &search
+      rounds: 10
+      learning_rate: {low: 0.001, high: 0.1, log: true}
+      batch_size: {low: 256, high: 2048}
+      optimizer: [adam, sgd]
+      epochs: {low: 1, high: 5}
+  puffle:
+    target: 0.05
+    params:
+      <<: *search
+      lambda: {low: 0.0, high: 1.0}
+  reweighing:
+    target: 0.05
+    params: *search
+  fedminmax:
+    target: 0.1
+    params:
+      rounds: 30
+      learning_rate: [0.002, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0]
+      adversary_rate: [0.002, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0]
+      batch_size: 512 # `all`, with one epoch, is the single full step of Papadaki et al.
+      optimizer: sgd
+      epochs: 3
+      groups: cells # the (attribute, label) cells, as the paper's authors have it | attribute
+      floor: 0.001
+
+verdicts:
+  level: 0.95
+  margin: 0.0 # a verdict is clear only if the whole interval lies beyond this

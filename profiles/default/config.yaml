@@ -1,0 +1,3 @@
+# Snakemake applies this profile by itself.
+rerun-incomplete: true
+scheduler: greedy

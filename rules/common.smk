@@ -1,0 +1,38 @@
+import re
+from dataclasses import asdict
+
+from fedbenefit.data import acs
+from fedbenefit.workflow import provenance
+
+RESULT_TABLES = ["clients", "pooled", "benefit", "runs", "convergence"]
+TABLES = ["data", "tuning", *RESULT_TABLES, *(["survey"] if plan.surveyed else [])]
+
+
+def one_of(names):
+    return "|".join(map(re.escape, names)) or "$^"
+
+
+def table(name):
+    return path(f"tables/{name}.csv")
+
+
+def for_datasets(pattern):
+    return [path(pattern.format(dataset=dataset)) for dataset in study.datasets]
+
+
+def downloads():
+    states = sorted({*study.acs.states, *plan.surveyed})
+    suffix = "zip" if study.source == "synthetic" else "json"
+    return [path(f"data/sources/{state}.{suffix}") for state in states]
+
+
+def default_targets():
+    figures = [path(f"figures/{name}.{kind}") for name in plan.figures for kind in ("pdf", "png")]
+    return [*map(table, TABLES), *figures, path("figures/README.txt"), path("provenance.json")]
+
+
+wildcard_constraints:
+    dataset=one_of(study.datasets),
+    state="[A-Z]{2}",
+    encoding="[a-z]+",
+    figure=one_of(plan.figures),

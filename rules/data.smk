@@ -1,0 +1,119 @@
+if study.source == "synthetic":
+
+    rule generate_state:
+        output:
+            archive=path("data/sources/{state}.zip"),
+        log:
+            path("logs/generate_state/{state}.log"),
+        benchmark:
+            path("benchmarks/generate_state/{state}.tsv")
+        params:
+            year=study.acs.year,
+            rows=study.acs.synthetic_rows,
+            seed=study.seed,
+            code=plan.code("generate_state"),
+        script:
+            "../scripts/generate_state.py"
+
+else:
+
+    # The files go to the cache that studies share, and the output is a receipt. The mirror and
+    # the cache are not params: where a file comes from and is kept must not rerun a study.
+    rule download_state:
+        output:
+            receipt=path("data/sources/{state}.json"),
+        log:
+            path("logs/download_state/{state}.log"),
+        benchmark:
+            path("benchmarks/download_state/{state}.tsv")
+        params:
+            request=plan.request,
+        script:
+            "../scripts/download_state.py"
+
+
+if study.source == "release":
+
+    rule load_release:
+        input:
+            receipt=path("data/sources/{state}.json"),
+        output:
+            rows=path("data/{dataset}/clients/{state}.parquet"),
+        log:
+            path("logs/load_release/{dataset}/{state}.log"),
+        benchmark:
+            path("benchmarks/load_release/{dataset}/{state}.tsv")
+        params:
+            code=plan.code("load_release"),
+        script:
+            "../scripts/load_release.py"
+
+else:
+
+    rule extract_state:
+        input:
+            source=path("data/sources/{state}." + ("zip" if study.source == "synthetic" else "json")),
+        output:
+            income=path("data/income/states/{state}.parquet"),
+            employment=path("data/employment/states/{state}.parquet"),
+        log:
+            path("logs/extract_state/{state}.log"),
+        benchmark:
+            path("benchmarks/extract_state/{state}.tsv")
+        params:
+            code=plan.code("extract_state"),
+        script:
+            "../scripts/extract_state.py"
+
+    rule bias_state:
+        input:
+            rows=path("data/{dataset}/states/{state}.parquet"),
+        output:
+            rows=path("data/{dataset}/clients/{state}.parquet"),
+        log:
+            path("logs/bias_state/{dataset}/{state}.log"),
+        benchmark:
+            path("benchmarks/bias_state/{dataset}/{state}.tsv")
+        params:
+            steps=lambda w: acs.bias_steps(study, w.dataset, w.state),
+            test_share=study.test_share,
+            seed=study.seed,
+            code=plan.code("bias_state"),
+        script:
+            "../scripts/bias_state.py"
+
+
+rule encode_dataset:
+    input:
+        clients=[path(f"data/{{dataset}}/clients/{state}.parquet") for state in study.acs.states],
+    output:
+        data=path("data/{dataset}/{encoding}.npz"),
+    log:
+        path("logs/encode_dataset/{dataset}/{encoding}.log"),
+    benchmark:
+        path("benchmarks/encode_dataset/{dataset}/{encoding}.tsv")
+    params:
+        attributes=plan.attributes,
+        roles=lambda w: acs.input_roles(study, w.dataset),
+        clients=study.acs.states,
+        code=plan.code("encode_dataset"),
+    script:
+        "../scripts/encode_dataset.py"
+
+
+rule choose_objectives:
+    input:
+        data=path("data/{dataset}/default.npz"),
+        local=[path("runs/{dataset}/local-none-none.npz")] * (study.objective_from == "local_model"),
+    output:
+        objectives=path("data/{dataset}/objectives.json"),
+    log:
+        path("logs/choose_objectives/{dataset}.log"),
+    benchmark:
+        path("benchmarks/choose_objectives/{dataset}.tsv")
+    params:
+        rule=study.objective_from,
+        stated=lambda w: acs.stated_objectives(study, w.dataset),
+        code=plan.code("choose_objectives"),
+    script:
+        "../scripts/choose_objectives.py"

@@ -1,0 +1,117 @@
+rule tabulate_survey:
+    input:
+        [
+            path(f"data/{dataset}/states/{state}.parquet")
+            for dataset in study.datasets
+            for state in plan.surveyed
+        ],
+    output:
+        table=table("survey"),
+    log:
+        path("logs/tabulate_survey.log"),
+    benchmark:
+        path("benchmarks/tabulate_survey.tsv")
+    params:
+        states=[[dataset, state] for dataset in study.datasets for state in plan.surveyed],
+        attributes=plan.attributes,
+        code=plan.code("tabulate_survey"),
+    script:
+        "../scripts/tabulate_survey.py"
+
+
+rule tabulate_data:
+    input:
+        data=for_datasets("data/{dataset}/default.npz"),
+        local=for_datasets("runs/{dataset}/local-none-none.npz"),
+    output:
+        table=table("data"),
+    log:
+        path("logs/tabulate_data.log"),
+    benchmark:
+        path("benchmarks/tabulate_data.tsv")
+    params:
+        rule=study.objective_from,
+        stated={dataset: acs.stated_objectives(study, dataset) for dataset in study.datasets},
+        code=plan.code("tabulate_data"),
+    script:
+        "../scripts/tabulate_data.py"
+
+
+rule tabulate_tuning:
+    input:
+        tuned=plan.run_files("tuning/{dataset}/{run}.json", federated_only=True),
+    output:
+        table=table("tuning"),
+    log:
+        path("logs/tabulate_tuning.log"),
+    benchmark:
+        path("benchmarks/tabulate_tuning.tsv")
+    params:
+        order=list(plan.labels),
+        code=plan.code("tabulate_tuning"),
+    script:
+        "../scripts/tabulate_tuning.py"
+
+
+rule evaluate_runs:
+    input:
+        data=for_datasets("data/{dataset}/default.npz"),
+        objectives=for_datasets("data/{dataset}/objectives.json"),
+        runs=plan.run_files("runs/{dataset}/{run}.npz"),
+        tuned=plan.run_files("tuning/{dataset}/{run}.json", federated_only=True),
+    output:
+        **{name: table(name) for name in RESULT_TABLES},
+    log:
+        path("logs/evaluate_runs.log"),
+    benchmark:
+        path("benchmarks/evaluate_runs.tsv")
+    params:
+        labels=list(plan.labels.items()),
+        verdicts=study.verdicts.model_dump(),
+        code=plan.code("evaluate_runs"),
+    script:
+        "../scripts/evaluate_runs.py"
+
+
+rule draw_figure:
+    input:
+        unpack(lambda w: {name: table(name) for name in plan.figures[w.figure].tables}),
+    output:
+        pdf=path("figures/{figure}.pdf"),
+        png=path("figures/{figure}.png"),
+    log:
+        path("logs/draw_figure/{figure}.log"),
+    benchmark:
+        path("benchmarks/draw_figure/{figure}.tsv")
+    params:
+        figure=lambda w: asdict(plan.figures[w.figure]),
+        code=plan.code("draw_figure"),
+    script:
+        "../scripts/draw_figure.py"
+
+
+rule list_figures:
+    output:
+        listing=path("figures/README.txt"),
+    log:
+        path("logs/list_figures.log"),
+    params:
+        drawn={name: figure.title for name, figure in plan.figures.items()},
+        left_out=plan.left_out,
+    script:
+        "../scripts/list_figures.py"
+
+
+rule record_provenance:
+    input:
+        sources=downloads(),
+    output:
+        provenance=path("provenance.json"),
+        study=path("config.resolved.yaml"),
+    log:
+        path("logs/record_provenance.log"),
+    params:
+        study=provenance.resolved(study),
+        versions=provenance.versions(study),
+    script:
+        "../scripts/record_provenance.py"

@@ -1,0 +1,13 @@
+from pathlib import Path
+
+from fedbenefit.data.census import extract, is_synthetic
+from fedbenefit.data.stored import save_rows
+from fedbenefit.workflow.job import job
+from fedbenefit.workflow.receipts import redeem
+
+with job(snakemake):
+    archive = Path(snakemake.input.source)
+    if archive.suffix == ".json":
+        (archive,) = redeem(archive, snakemake.config)
+    for task, rows in extract(archive).items():
+        save_rows(rows, snakemake.output[task], synthetic=is_synthetic(archive))

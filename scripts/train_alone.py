@@ -1,0 +1,9 @@
+from fedbenefit.alone import train_alone
+from fedbenefit.data.dataset import Dataset
+from fedbenefit.specs import RunSpec, read_objectives
+from fedbenefit.workflow.job import job
+
+with job(snakemake):
+    data = Dataset.load(snakemake.input.data)
+    objectives = read_objectives(snakemake.input.get("objectives"))
+    train_alone(RunSpec(**snakemake.params.spec), data, objectives).save(snakemake.output.run)

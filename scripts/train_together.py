@@ -1,0 +1,12 @@
+from fedbenefit.data.dataset import Dataset
+from fedbenefit.files import read_json
+from fedbenefit.specs import RunSpec, read_objectives
+from fedbenefit.together import train_together
+from fedbenefit.workflow.job import job
+
+with job(snakemake):
+    spec, seeds = RunSpec(**snakemake.params.spec), snakemake.params.seeds
+    data = Dataset.load(snakemake.input.data)
+    objectives = read_objectives(snakemake.input.get("objectives"))
+    run = train_together(spec, data, objectives, read_json(snakemake.input.tuned), seeds)
+    run.save(snakemake.output.run)

@@ -1,0 +1,98 @@
+"""One encoding for all clients, from a table's columns to model inputs.
+
+An encoding is plain JSON: a list with one entry an input, which is one of
+
+    {"column", "kind": "number", "offset", "scale", "fill"}   (value - offset) / scale
+    {"column", "kind": "category", "levels"}                  one-hot; other values are all zeros
+    {"column", "kind": "bins", "cuts"}                        one-hot; a cut starts a new bin
+    {"column", "kind": "missing"}                             1 where the value is missing
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fedbenefit.data.values import column_of, levels_of, numbers, positions
+from fedbenefit.errors import UserError
+from fedbenefit.rows import Inputs
+
+Encoding = list[dict[str, Any]]
+MAX_WIDTH = 20_000
+BINS = 16
+
+
+def fit_encoding(train: pd.DataFrame, roles: Mapping[str, str | Sequence[Any]]) -> Encoding:
+    """Learn scales and levels from training rows.
+
+    A column's role is `minmax`, `standard`, `code` (as it is), `bins`, `category`, or a list of
+    the only levels to mark.
+    """
+    encoding: Encoding = []
+    for name, role in roles.items():
+        column = column_of(train, name, "The model")
+        if role == "category" or not isinstance(role, str):
+            levels = levels_of(column) if role == "category" else list(role)
+            encoding.append({"column": name, "kind": "category", "levels": levels})
+            continue
+        values = numbers(column)
+        known = values[~np.isnan(values)]
+        if len(known):
+            encoding.append({"column": name, **_fit_number(known, role)})
+        if len(known) < len(values):
+            encoding.append({"column": name, "kind": "missing"})
+    return encoding
+
+
+def encode(table: pd.DataFrame, encoding: Encoding) -> Inputs:
+    numeric = [entry for entry in encoding if entry["kind"] == "number"]
+    categorical = [entry for entry in encoding if entry["kind"] != "number"]
+    slots = sum(map(_slots, categorical))
+    if len(numeric) + slots > MAX_WIDTH:
+        raise UserError(
+            f"The columns make {len(numeric) + slots:,} model inputs, and the limit is "
+            f"{MAX_WIDTH:,}. Leave out or coarsen the columns with the most categories."
+        )
+    dense = np.empty((len(table), len(numeric)), np.float32)
+    for i, entry in enumerate(numeric):
+        values = numbers(column_of(table, entry["column"], "The model"))
+        dense[:, i] = (np.nan_to_num(values, nan=entry["fill"]) - entry["offset"]) / entry["scale"]
+    onehot = np.empty((len(table), len(categorical)), np.uint16)
+    start = 0
+    for i, entry in enumerate(categorical):
+        place = _place(column_of(table, entry["column"], "The model"), entry)
+        onehot[:, i] = np.where(place < 0, slots, start + place)
+        start += _slots(entry)
+    return Inputs(dense, onehot, slots)
+
+
+def _fit_number(known: np.ndarray, role: str) -> dict[str, Any]:
+    if role == "bins":
+        cuts = np.unique(np.quantile(known, np.arange(1, BINS) / BINS, method="higher"))
+        # A value that many rows share, such as 40 hours, gets a bin to itself.
+        distinct, counts = np.unique(known, return_counts=True)
+        cuts = np.union1d(cuts, distinct[1:][counts[:-1] > len(known) / BINS])
+        return {"kind": "bins", "cuts": cuts[cuts > known.min()].tolist()}
+    offset, scale = {
+        "minmax": (known.min(), np.ptp(known)),
+        "standard": (known.mean(), known.std() if np.ptp(known) else 0),
+        "code": (0, 1),
+    }[role]
+    fill = float(np.median(known))
+    return {"kind": "number", "offset": float(offset), "scale": float(scale) or 1.0, "fill": fill}
+
+
+def _slots(entry: Mapping[str, Any]) -> int:
+    if entry["kind"] == "category":
+        return len(entry["levels"])
+    return len(entry["cuts"]) + 1 if entry["kind"] == "bins" else 1
+
+
+def _place(column: pd.Series, entry: Mapping[str, Any]) -> np.ndarray:
+    if entry["kind"] == "category":
+        return positions(column, entry["levels"])
+    values = numbers(column)
+    if entry["kind"] == "missing":
+        return np.where(np.isnan(values), 0, -1)
+    return np.where(np.isnan(values), -1, np.searchsorted(entry["cuts"], values, side="right"))

@@ -1,0 +1,41 @@
+"""From the clients' tables to an encoded dataset."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fedbenefit.data.attributes import Attribute, assign_groups
+from fedbenefit.data.columns import CLIENT, LABEL, TEST
+from fedbenefit.data.dataset import Dataset
+from fedbenefit.data.encoding import Encoding, encode, fit_encoding
+from fedbenefit.rows import Rows
+
+
+def prepare(
+    name: str,
+    table: pd.DataFrame,
+    *,
+    attributes: Sequence[Attribute],
+    roles: Mapping[str, Any],
+    synthetic: bool = False,
+) -> Dataset:
+    """Encode a table that has the columns CLIENT, LABEL and TEST. Test rows shape no input."""
+    is_test = table[TEST].to_numpy(bool)
+    encoding = fit_encoding(table[~is_test], roles)
+    rows, groups = to_rows(table, attributes, encoding)
+    train, test = {}, {}
+    for client, index in table.groupby(CLIENT, sort=False, observed=True).indices.items():
+        train[str(client)] = rows.take(index[~is_test[index]])
+        test[str(client)] = rows.take(index[is_test[index]])
+    return Dataset(name, train, test, groups, encoding, synthetic)
+
+
+def to_rows(
+    table: pd.DataFrame, attributes: Sequence[Attribute], encoding: Encoding
+) -> tuple[Rows, dict[str, list[str]]]:
+    """The encoded rows, and the names of each attribute's groups."""
+    codes, groups = assign_groups(table, attributes)
+    n_groups = {attribute: len(names) for attribute, names in groups.items()}
+    return Rows(encode(table, encoding), table[LABEL].to_numpy(np.uint8), codes, n_groups), groups

@@ -1,0 +1,20 @@
+"""Tables of rows between jobs, as Parquet files that remember whether they are synthetic."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from fedbenefit.files import FORMAT, StrPath, atomic
+
+
+def save_rows(table: pd.DataFrame, path: StrPath, *, synthetic: bool) -> None:
+    table = table.reset_index(drop=True)
+    table.attrs = {"format": FORMAT, "synthetic": synthetic}
+    with atomic(path) as scratch:
+        table.to_parquet(scratch)
+
+
+def load_rows(paths: Iterable[StrPath]) -> tuple[pd.DataFrame, bool]:
+    """The files' rows in one table, and whether any of them are synthetic."""
+    tables = [pd.read_parquet(path, use_threads=False) for path in paths]
+    return pd.concat(tables, ignore_index=True), any(t.attrs["synthetic"] for t in tables)

@@ -1,0 +1,146 @@
+"""The tables of results, from the clients' counts."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fedbenefit.data.dataset import Dataset
+from fedbenefit.evaluation import metrics
+from fedbenefit.evaluation.benefit import benefit_rows
+from fedbenefit.evaluation.counts import PairedCounts, count_pairs
+from fedbenefit.evaluation.summary import Summary, summarise
+from fedbenefit.runs import Run
+from fedbenefit.specs import run_id
+
+Row = dict[str, Any]
+Tables = dict[str, pd.DataFrame]
+_RUN = ["dataset", "method", "federation", "intervention"]
+
+
+def evaluate(
+    data: Dataset,
+    objectives: Mapping[str, str],
+    runs: Sequence[Run],
+    tuned: Sequence[Mapping[str, Any]],
+    labels: Mapping[str, str],
+    *,
+    level: float,
+    margin: float,
+) -> Tables:
+    """`result_tables` from stored predictions. Runs on other datasets are passed over."""
+    runs = [run for run in runs if run.spec.dataset == data.name]
+    searches = {run_id(search): search for search in tuned if search["dataset"] == data.name}
+    clients = {
+        client: count_pairs(
+            test,
+            objectives[client],
+            {run.spec.id: run.outcomes[client] for run in runs if client in run.outcomes},
+        )
+        for client, test in data.test.items()
+    }
+    summaries = summarise(runs, searches, labels)
+    return result_tables(
+        summaries, clients, data.groups, level=level, margin=margin, synthetic=data.synthetic
+    )
+
+
+def result_tables(
+    runs: Sequence[Summary],
+    clients: Mapping[str, PairedCounts],
+    groups: Mapping[str, list[str]],
+    *,
+    level: float,
+    margin: float,
+    synthetic: bool,
+) -> Tables:
+    """clients, pooled, benefit, runs and convergence, for one dataset."""
+    tables = {
+        "clients": pd.DataFrame(row for run in runs for row in _clients(run, clients, groups)),
+        "pooled": pd.DataFrame(row for run in runs for row in _pooled(run, clients)),
+        "benefit": pd.DataFrame(
+            row
+            for client, counts in clients.items()
+            for row in benefit_rows(runs, client, counts, groups, level=level, margin=margin)
+        ),
+        "runs": pd.DataFrame(_run(run, clients) for run in runs),
+        "convergence": pd.DataFrame(
+            [{**run.keys(), **point} for run in runs for point in run.convergence],
+            columns=[*_RUN, "seed", "round", "loss", "accuracy", "disparity"],
+        ),
+    }
+    return {name: table.assign(synthetic=synthetic) for name, table in tables.items()}
+
+
+def join(parts: Sequence[Tables]) -> Tables:
+    """The tables of several datasets, one below the other."""
+    return {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]}
+
+
+def _clients(
+    run: Summary, clients: Mapping[str, PairedCounts], groups: Mapping[str, list[str]]
+) -> Iterator[Row]:
+    for client, counts in clients.items():
+        if (entry := counts.entries.get(run.spec.id)) is None:
+            continue
+        margins = counts.margins(entry.models)
+        values = metrics.all_metrics(margins)
+        notes = [entry.note, *(counts.gaps(name, names) for name, names in groups.items())]
+        for i, seed in enumerate(run.seeds):
+            yield {
+                **run.keys(),
+                "intervention": entry.intervention,
+                "seed": seed,
+                "client": client,
+                "objective": counts.objective,
+                "n_test": int(next(iter(margins.values()))[0].sum()),
+                **{name: value[i] if len(value) else np.nan for name, value in values.items()},
+                "target_missed": run.target_missed,
+                "note": "; ".join(filter(None, notes)),
+            }
+
+
+def _pooled(run: Summary, clients: Mapping[str, PairedCounts]) -> Iterator[Row]:
+    """Metrics on the members' test rows together, beside the mean of their own disparities."""
+    entries = [(counts, counts.entries.get(run.spec.id)) for counts in clients.values()]
+    margins = [counts.margins(entry.models) for counts, entry in entries if entry and entry.models]
+    if not margins:
+        return
+    pooled, by_client = {}, {}
+    for name in margins[0]:
+        rows, selected = (np.array([client[name][side] for client in margins]) for side in (0, 1))
+        pooled[name] = (rows.sum(0), selected.sum(0))
+        own = metrics.disparity(rows[:, None], selected)
+        by_client[f"mean_client_disparity_{name}"] = metrics.mean_of_defined(own)
+    values = metrics.all_metrics(pooled) | by_client
+    for i, seed in enumerate(run.seeds):
+        yield {
+            **run.keys(),
+            "seed": seed,
+            **{name: value[i] for name, value in values.items()},
+            "target_missed": run.target_missed,
+        }
+
+
+def _run(run: Summary, clients: Mapping[str, PairedCounts]) -> Row:
+    entries = [c.entries[run.spec.id] for c in clients.values() if run.spec.id in c.entries]
+    notes = {
+        "no client has this objective": not entries,
+        "target missed": run.target_missed,
+        "every trial was degenerate": run.degenerate,
+        "FedAvg already meets the target": run.fedavg_meets_target,
+        "no result for some clients": any(not entry.models for entry in entries),
+    }
+    return {
+        **run.keys(),
+        "label": run.label,
+        "n_clients": len(entries),
+        "target": np.nan if run.spec.target is None else run.spec.target,
+        "target_missed": run.target_missed,
+        "degenerate": run.degenerate,
+        "fedavg_meets_target": run.fedavg_meets_target,
+        "params": json.dumps(run.params),
+        "note": "; ".join(note for note, applies in notes.items() if applies),
+    }

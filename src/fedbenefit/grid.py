@@ -1,0 +1,85 @@
+"""The runs that a study asks for: every dataset × method × federation × intervention."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from fedbenefit.errors import UserError, require_extra, suggest
+from fedbenefit.methods.base import BaseMethod, Method
+from fedbenefit.methods.registry import method_class
+from fedbenefit.space import normalise
+from fedbenefit.specs import NONE, OWN, RunSpec, Search
+from fedbenefit.study import Settings, Study
+
+
+def plan_runs(study: Study) -> list[RunSpec]:
+    """In the order of the tables: for each dataset, the local methods and then the federated."""
+    if study.trainer == "torch":
+        require_extra("torch", "torch", "`trainer: torch`")
+    # Entries that this study does not run are checked too: a misspelt one would pass unseen.
+    for name in study.settings:
+        _space(study, name)
+    methods = sorted(study.methods, key=lambda name: issubclass(_kind(study, name), Method))
+    return [run for data in study.datasets for name in methods for run in _runs(study, data, name)]
+
+
+def search_of(study: Study, method: str) -> Search:
+    own = _settings(study, method).model_dump(include={"trials", "disparity"}, exclude_none=True)
+    return Search(**{**study.tuning.model_dump(), **own})
+
+
+def labels_of(study: Study) -> dict[str, str]:
+    """Each method's name for display."""
+    labels = {}
+    for name in study.methods:
+        settings, kind = _settings(study, name), _kind(study, name)
+        labels[name] = settings.label or (not settings.use and kind.label) or name
+    return labels
+
+
+def _runs(study: Study, dataset: str, name: str) -> Iterator[RunSpec]:
+    settings, kind = _settings(study, name), _kind(study, name)
+    interventions = {"each": study.attribute_names, "own": [OWN], "none": [NONE]}[kind.intervenes]
+    run = RunSpec(
+        dataset=dataset,
+        method=name,
+        use=settings.use or name,
+        federation=NONE,
+        intervention=NONE,
+        space=_space(study, name),
+        seed=study.seed,
+        swap_objective=dataset in settings.swap_objective,
+    )
+    federations = [NONE]
+    if issubclass(kind, Method):
+        target = settings.target if "target" in settings.model_fields_set else kind.target
+        run = replace(run, trainer=study.trainer, hidden=study.hidden, target=target)
+        # With one attribute, the only cluster is the mixed federation.
+        divides = kind.intervenes == "each" and len(interventions) > 1
+        federations = list(study.federations) if divides else ["mixed"]
+    for federation in federations:
+        for intervention in interventions:
+            yield replace(run, federation=federation, intervention=intervention)
+
+
+def _space(study: Study, name: str) -> dict[str, Any]:
+    kind, space = _kind(study, name), {}
+    for key, dimension in {**kind.space, **_settings(study, name).params}.items():
+        where = f"The study's `settings.{name}.params.{key}`"
+        if key not in kind.space:
+            raise UserError(f"{where} is not a parameter of {name}. {suggest(key, kind.space)}")
+        try:
+            space[key] = normalise(dimension, kind.allowed.get(key))
+        except ValueError as error:
+            raise UserError(f"{where} {error}.") from None
+        if isinstance(space[key], list | dict) and not issubclass(kind, Method):
+            raise UserError(f"{where} must be one value, because {name} is not tuned.")
+    return space
+
+
+def _settings(study: Study, name: str) -> Settings:
+    return study.settings.get(name, Settings())
+
+
+def _kind(study: Study, name: str) -> type[BaseMethod]:
+    return method_class(_settings(study, name).use or name)

@@ -1,0 +1,127 @@
+"""The interface of a method. It works on plain arrays, and knows no trainer or runtime."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fedbenefit.models import Model
+from fedbenefit.rows import Rows
+from fedbenefit.space import Allowed
+from fedbenefit.trainers.base import Objective
+
+Message = dict[str, np.ndarray]
+"""What crosses between a client and the server, beside the model and the client's row count."""
+
+
+@dataclass(frozen=True)
+class Client:
+    """What a method sees on a client: its training rows, grouped by the run's attribute."""
+
+    rows: Rows
+    attribute: str | None
+    counts: np.ndarray
+    """Rows by [group, label]."""
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.rows.labels
+
+    @property
+    def groups(self) -> np.ndarray:
+        """Each row's group, from 0, or -1 if it is unknown."""
+        if self.attribute is None:
+            return np.zeros(len(self.rows), np.int16)
+        return self.rows.groups[self.attribute]
+
+
+@dataclass(frozen=True)
+class Received:
+    """What the server sent this round, and how its model does on the client's training rows."""
+
+    round: int
+    """From 0."""
+    message: Message
+    losses: Callable[[], np.ndarray]
+    """Summed cross-entropy by [group, label]."""
+    selected: Callable[[], np.ndarray]
+    """Rows predicted 1, by [group, label]."""
+    probabilities: Callable[[], np.ndarray]
+    """Each row's probability of label 1."""
+
+
+class BaseMethod:
+    label: ClassVar[str] = ""
+    """The name in figures and the report."""
+    space: ClassVar[Mapping[str, Any]] = {}
+    """Each hyperparameter: a fixed value, a list of choices, or {"low", "high", "log"}."""
+    allowed: ClassVar[Mapping[str, Allowed]] = {}
+    """Limits that a study's values are checked against."""
+    intervenes: ClassVar[str] = "each"
+    """`each`: one run an attribute. `own`: on each client's objective. `none`: no mitigation."""
+
+    def __init__(self, params: Mapping[str, Any]) -> None:
+        self.params = params
+
+
+class Method(BaseMethod):
+    """A federated method. As it stands this is FedAvg; override what differs.
+
+    The server and each client have their own instance. The server's may keep state in attributes;
+    a client's may not, because a runtime is free to make a new one each round.
+    """
+
+    target: ClassVar[float | None] = 0.05
+    """The disparity that tuning must stay under."""
+    space: ClassVar[Mapping[str, Any]] = {
+        "rounds": 10,
+        "learning_rate": {"low": 0.001, "high": 0.1, "log": True},
+        "batch_size": {"low": 256, "high": 2048},
+        "optimizer": ["adam", "sgd"],
+        "epochs": {"low": 1, "high": 5},
+    }
+    allowed: ClassVar[Mapping[str, Allowed]] = {
+        "rounds": Allowed(low=1, whole=True),
+        "learning_rate": Allowed(above=0),
+        "batch_size": Allowed(low=1, whole=True, words=("all",)),
+        "optimizer": Allowed(words=("adam", "sgd")),
+        "epochs": Allowed(low=1, whole=True),
+    }
+
+    def disclose(self, client: Client) -> Message:
+        """On a client, once before training: what it tells the server."""
+        return {}
+
+    def objective(self, client: Client, received: Received) -> Objective:
+        """On a client, each round: what it minimises."""
+        return Objective()
+
+    def report(self, client: Client, received: Received) -> Message:
+        """On a client, each round: what it sends back with its weights."""
+        return {}
+
+    def start(self, sizes: Mapping[str, int], disclosures: Mapping[str, Message]) -> None:
+        """On the server, once before training. Both arguments are by client name."""
+
+    def broadcast(self) -> Message:
+        """On the server, each round: what it sends with the model."""
+        return {}
+
+    def update(self, reports: Mapping[str, Message]) -> None:
+        """On the server, each round, before averaging: take in the reports of those who trained."""
+
+    def shares(self, sizes: Mapping[str, int]) -> Mapping[str, float]:
+        """On the server, each round: the weight in the average of each client who trained."""
+        return sizes
+
+
+class LocalMethod(BaseMethod, ABC):
+    """A method that a client runs alone. It is not tuned, and serves as a baseline."""
+
+    intervenes = "own"
+
+    @abstractmethod
+    def fit(self, rows: Rows, attribute: str | None) -> Model:
+        """Train on rows that hold both labels and, if there is an attribute, two of its groups."""

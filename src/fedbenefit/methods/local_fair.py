@@ -1,0 +1,75 @@
+import logging
+from typing import Any
+
+import numpy as np
+
+from fedbenefit.methods.base import LocalMethod
+from fedbenefit.models import Model
+from fedbenefit.rows import Rows
+from fedbenefit.space import Allowed
+
+
+class LocalFair(LocalMethod):
+    """AIF360's Exponentiated Gradient (Agarwal et al. 2018) for demographic parity.
+
+    On the training rows, each group's selection rate ends within about `bound` of the overall
+    rate. The result is a random mixture of classifiers. It is kept whole, so its metrics are
+    expectations and not the outcome of one unseeded draw.
+    """
+
+    label = "Local fair"
+    space = {"C": 1.0, "bound": 0.01}
+    allowed = {"C": Allowed(above=0), "bound": Allowed(above=0, high=1)}
+
+    def fit(self, rows: Rows, attribute: str | None) -> Model:
+        import pandas as pd
+        from fairlearn.reductions import DemographicParity
+
+        assert attribute is not None
+        # AIF360 wants a DataFrame. Row numbers spare it a dense copy of the one-hot columns.
+        frame = pd.DataFrame({"row": np.arange(len(rows)), "group": rows.groups[attribute]})
+        constraint = DemographicParity(difference_bound=self.params["bound"])
+        learner = _Learner(rows.inputs.sparse(), self.params["C"])
+        mixture = _reduction()("group", learner, constraint).fit(frame, rows.labels).model_
+        shares = mixture.weights_[mixture.weights_ > 0]
+        weights = [_weights(mixture.predictors_[i], rows.inputs.width) for i in shares.index]
+        return Model(np.array(weights), mix=tuple(shares / shares.sum()))
+
+
+class _Learner:
+    """Weighted logistic regression on the one matrix that every call of the reduction uses."""
+
+    def __init__(self, matrix: Any, c: float) -> None:
+        self.matrix, self.c = matrix, c
+
+    def __sklearn_clone__(self) -> "_Learner":
+        return _Learner(self.matrix, self.c)
+
+    def fit(self, _: Any, labels: Any, sample_weight: Any) -> "_Learner":
+        from sklearn.linear_model import LogisticRegression
+
+        learner = LogisticRegression(C=self.c, max_iter=1000)
+        learner.fit(self.matrix, labels, sample_weight=sample_weight)
+        self.weights = np.append(learner.coef_, learner.intercept_)
+        return self
+
+    def predict(self, _: Any) -> np.ndarray:
+        return (self.matrix @ self.weights[:-1] + self.weights[-1] > 0).astype(int)
+
+
+def _weights(predictor: Any, width: int) -> np.ndarray:
+    if isinstance(predictor, _Learner):
+        return predictor.weights
+    # Where reweighting leaves one label, the reduction puts in a constant classifier.
+    return np.append(np.zeros(width), 1.0 if predictor.constant else -1.0)
+
+
+def _reduction() -> Any:
+    """Import the class without AIF360's notices about extras that it does not need."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        from aif360.sklearn.inprocessing import ExponentiatedGradientReduction
+    finally:
+        logging.disable(before)
+    return ExponentiatedGradientReduction

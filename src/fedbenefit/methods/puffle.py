@@ -1,0 +1,17 @@
+from fedbenefit.methods.base import Client, Method, Received
+from fedbenefit.space import Allowed
+from fedbenefit.trainers.base import Objective
+
+
+class Puffle(Method):
+    """PUFFLE (Corbucci et al. 2024) with a fixed λ: each batch's loss penalises its disparity.
+
+    A client sends nothing about the attribute.
+    """
+
+    label = "PUFFLE"
+    space = {**Method.space, "lambda": {"low": 0.0, "high": 1.0}}
+    allowed = {**Method.allowed, "lambda": Allowed(low=0, high=1)}
+
+    def objective(self, client: Client, received: Received) -> Objective:
+        return Objective(penalty=self.params["lambda"])

@@ -1,0 +1,46 @@
+"""Which attribute each client cares about."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from fedbenefit.data.dataset import Dataset
+from fedbenefit.evaluation import metrics
+from fedbenefit.models import Model
+from fedbenefit.rows import Rows
+from fedbenefit.runs import Run
+
+
+def objectives_by_rule(
+    data: Dataset, stated: Mapping[str, str], local: Run | None
+) -> dict[str, dict[str, str]]:
+    """By rule, then by client. `local` is the run of the plain local model."""
+    by_rule: dict[str, dict[str, str]] = {}
+    for client, train in data.train.items():
+        model = next(iter(local.outcomes[client].models), None) if local else None
+        for rule, objective in objective_by_rule(train, stated.get(client, ""), model).items():
+            by_rule.setdefault(rule, {})[client] = objective
+    return by_rule
+
+
+def objective_by_rule(train: Rows, stated: str, local: Model | None) -> dict[str, str]:
+    """A client's objective under each value of `objective_from`, from its training rows alone.
+
+    It is "" where no attribute has two groups. A rule that has nothing to go on follows the labels.
+    """
+    labels = _largest({name: metrics.label_disparity(train.counts(name)) for name in train.groups})
+    by_model = labels
+    if local is not None:
+        decided = local.decide(train.inputs)
+        by_model = _largest(
+            {
+                name: float(metrics.disparity(train.counts(name), train.counts(name, decided)))
+                for name in train.groups
+            }
+        )
+    return {"config": stated or labels, "labels": labels, "local_model": by_model}
+
+
+def _largest(disparities: Mapping[str, float]) -> str:
+    defined = {name: value for name, value in disparities.items() if not np.isnan(value)}
+    return max(defined, key=defined.__getitem__, default="")

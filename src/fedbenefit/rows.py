@@ -1,0 +1,92 @@
+"""Encoded rows as plain arrays: all that methods, trainers and runtimes know of the data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+UNKNOWN = -1
+"""The group of a row whose attribute is missing. As an index, it is the last row of a table."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Model inputs. One-hot columns are kept as indices, so that cost follows the non-zeros."""
+
+    dense: np.ndarray  # float32 [rows, numeric columns]
+    onehot: np.ndarray  # uint16 [rows, categorical columns]: the slot that is 1, or `slots` if none
+    slots: int
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    @property
+    def width(self) -> int:
+        return self.dense.shape[1] + self.slots
+
+    def take(self, index: np.ndarray | slice) -> "Inputs":
+        return Inputs(self.dense[index], self.onehot[index], self.slots)
+
+    def matrix(self, dtype: type = np.float64) -> np.ndarray:
+        """The full [rows, width] matrix: numeric columns, then one-hot slots."""
+        numeric = self.dense.shape[1]
+        full: np.ndarray = np.zeros((len(self), self.width + 1), dtype)
+        full[:, :numeric] = self.dense
+        np.put_along_axis(full[:, numeric:], self.onehot.astype(np.intp), 1, axis=1)
+        return np.ascontiguousarray(full[:, :-1])
+
+    def sparse(self) -> Any:
+        """`matrix()` as a SciPy CSR array."""
+        from scipy.sparse import csr_array
+
+        n, numeric = self.dense.shape
+        values = np.hstack([self.dense, np.ones(self.onehot.shape)])
+        columns = np.hstack([np.tile(np.arange(numeric), (n, 1)), self.onehot + np.intp(numeric)])
+        starts = np.arange(n + 1, dtype=np.int32) * values.shape[1]
+        content = (values.ravel(), columns.ravel().astype(np.int32), starts)
+        return csr_array(content, shape=(n, self.width + 1))[:, :-1]
+
+    def project(self, weights: np.ndarray) -> np.ndarray:
+        """`matrix() @ weights` for weights of shape [width, outputs], without the matrix."""
+        numeric = self.dense.shape[1]
+        table = np.vstack([weights[numeric:], np.zeros(weights.shape[1])])
+        # Not BLAS, whose rounding depends on its thread count.
+        result = np.einsum("rd,do->ro", self.dense, weights[:numeric], dtype=np.float64)
+        for column in self.onehot.T:
+            result += table[column]
+        return result
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Inputs with their labels and, for each sensitive attribute, their groups."""
+
+    inputs: Inputs
+    labels: np.ndarray  # uint8, 0 or 1
+    groups: Mapping[str, np.ndarray]  # int16, from 0, or UNKNOWN
+    n_groups: Mapping[str, int]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, index: np.ndarray | slice) -> "Rows":
+        groups = {name: codes[index] for name, codes in self.groups.items()}
+        return Rows(self.inputs.take(index), self.labels[index], groups, self.n_groups)
+
+    def cells(self, attribute: str | None) -> tuple[np.ndarray, int]:
+        """Each row's cell, 2 × group + label, and the number of groups.
+
+        Rows of unknown group come after the others. Without an attribute, all are in one group.
+        """
+        if attribute is None:
+            return self.labels.astype(np.uint16), 1
+        n_groups = self.n_groups[attribute]
+        return (self.groups[attribute] % (n_groups + 1) * 2 + self.labels).astype(
+            np.uint16
+        ), n_groups
+
+    def counts(self, attribute: str | None, values: np.ndarray | None = None) -> np.ndarray:
+        """Rows, or the sum of `values`, by [group, label]. The last group is the unknown one."""
+        cells, n_groups = self.cells(attribute)
+        return np.bincount(cells, values, minlength=2 * n_groups + 2).reshape(-1, 2).astype(float)

@@ -1,0 +1,101 @@
+"""A client's side of federated training, in any runtime."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from fedbenefit.methods.base import Client, Received
+from fedbenefit.networks import logits, sigmoid
+from fedbenefit.rows import Rows
+from fedbenefit.runtimes.protocol import Introduction, Parcel, Training
+from fedbenefit.seeds import derive
+from fedbenefit.trainers.base import Schedule, Trainer, trainer_class
+
+
+class Node:
+    """Holds one client's training rows. It remembers nothing that affects a later round."""
+
+    def __init__(self, name: str, rows: Rows) -> None:
+        self.name = name
+        self.rows = rows
+        self._trainers: dict[tuple, Trainer] = {}
+
+    def introduce(self, trainings: Sequence[Training]) -> Introduction:
+        disclosures = {
+            i: training.new_method().disclose(_client(self.trainer(training)))
+            for i, training in enumerate(trainings)
+            if self.name in training.clients
+        }
+        return Introduction(len(self.rows), disclosures)
+
+    def train(
+        self, trainings: Sequence[Training], round: int, requests: Mapping[int, Parcel]
+    ) -> dict[int, Parcel]:
+        # A trainer gets all its models at once, so that it can share work between them.
+        shared: dict[Trainer, list[int]] = defaultdict(list)
+        for i in requests:
+            shared[self.trainer(trainings[i])].append(i)
+        replies: dict[int, Parcel] = {}
+        for trainer, members in shared.items():
+            work = [(trainings[i], requests[i]) for i in members]
+            replies.update(zip(members, self._train(trainer, round, work), strict=True))
+        return replies
+
+    def trainer(self, training: Training) -> Trainer:
+        key = (training.trainer, training.attribute, *training.hidden)
+        if key not in self._trainers:
+            kind = trainer_class(training.trainer)
+            self._trainers[key] = kind(self.rows, training.attribute, training.hidden)
+        return self._trainers[key]
+
+    def _train(
+        self, trainer: Trainer, round: int, work: Sequence[tuple[Training, Parcel]]
+    ) -> list[Parcel]:
+        client = _client(trainer)
+        weights = np.array([request.weights for _, request in work])
+        assessment = _Assessment(trainer, weights)
+        seeds = {seed: derive(seed, self.name, round) for seed in {t.seed for t, _ in work}}
+        objectives, schedules, reports = [], [], []
+        for i, (training, request) in enumerate(work):
+            method, params = training.new_method(), training.params
+            received = Received(
+                round,
+                request.message,
+                losses=functools.partial(assessment.measured, 0, i),
+                selected=functools.partial(assessment.measured, 1, i),
+                probabilities=functools.partial(assessment.probabilities, i),
+            )
+            objectives.append(method.objective(client, received))
+            reports.append(method.report(client, received))
+            schedule = Schedule(
+                optimizer=params["optimizer"],
+                learning_rate=params["learning_rate"],
+                epochs=params["epochs"],
+                batch_size=len(self.rows)
+                if params["batch_size"] == "all"
+                else params["batch_size"],
+                seed=seeds[training.seed],
+            )
+            schedules.append(schedule)
+        return list(map(Parcel, trainer.train(weights, objectives, schedules), reports))
+
+
+class _Assessment:
+    """How the received models do on a client's rows, worked out only if a method asks."""
+
+    def __init__(self, trainer: Trainer, weights: np.ndarray) -> None:
+        self.trainer, self.weights = trainer, weights
+        self._measured: tuple[np.ndarray, np.ndarray] | None = None
+
+    def measured(self, which: int, model: int) -> np.ndarray:
+        self._measured = self._measured or self.trainer.measure(self.weights)
+        return self._measured[which][model, :-1]
+
+    def probabilities(self, model: int) -> np.ndarray:
+        return sigmoid(logits(self.weights[model], self.trainer.hidden, self.trainer.rows.inputs))
+
+
+def _client(trainer: Trainer) -> Client:
+    return Client(trainer.rows, trainer.attribute, trainer.counts[:-1])

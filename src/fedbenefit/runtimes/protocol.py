@@ -1,0 +1,71 @@
+"""What passes between a server and its clients. Every runtime carries exactly this."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from fedbenefit.methods.base import Message, Method
+from fedbenefit.methods.registry import method_class
+from fedbenefit.specs import RunSpec
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """One federated training. Several advance together, a round at a time. JSON can carry it."""
+
+    method: str
+    params: Mapping[str, Any]
+    attribute: str | None
+    clients: Sequence[str]
+    seed: int
+    trainer: str = "linear"
+    hidden: Sequence[int] = ()
+
+    @classmethod
+    def of(
+        cls, spec: RunSpec, params: Mapping[str, Any], clients: Iterable[str], seed: int
+    ) -> "Training":
+        return cls(
+            method=spec.use,
+            params=params,
+            attribute=spec.attribute,
+            clients=list(clients),
+            seed=seed,
+            trainer=spec.trainer,
+            hidden=spec.hidden,
+        )
+
+    def new_method(self) -> Method:
+        kind = method_class(self.method)
+        assert issubclass(kind, Method)
+        return kind(self.params)
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """Weights and a method's message: the server's request, or a client's reply."""
+
+    weights: np.ndarray
+    message: Message
+
+
+@dataclass(frozen=True)
+class Introduction:
+    """What a client says before the first round."""
+
+    size: int
+    """Its number of training rows."""
+    disclosures: dict[int, Message]
+    """For each training that it is in, by the training's position."""
+
+
+class Link(Protocol):
+    """A runtime's way to the clients. It answers for every client asked, or raises an error."""
+
+    def introduce(self, trainings: Sequence[Training]) -> Mapping[str, Introduction]: ...
+
+    def exchange(
+        self, trainings: Sequence[Training], round: int, requests: Mapping[str, dict[int, Parcel]]
+    ) -> Mapping[str, dict[int, Parcel]]: ...

@@ -1,0 +1,58 @@
+"""The server's side of federated training, in any runtime."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from fedbenefit.networks import initial_weights
+from fedbenefit.runtimes.protocol import Introduction, Link, Parcel, Training
+from fedbenefit.seeds import generator
+
+
+def federate(trainings: Sequence[Training], link: Link, width: int) -> list[np.ndarray]:
+    """Run the trainings side by side, for models with `width` inputs.
+
+    Each result is [rounds + 1, parameters]: the first weights, then those after each round. A
+    training that diverges stops early, with weights that are not finite.
+    """
+    introductions = link.introduce(trainings)
+    servers = [_Server(i, training, introductions, width) for i, training in enumerate(trainings)]
+    round = 0
+    while active := [server for server in servers if server.goes_on()]:
+        requests: dict[str, dict[int, Parcel]] = defaultdict(dict)
+        for server in active:
+            request = Parcel(server.history[-1], server.method.broadcast())
+            for client in server.sizes:
+                requests[client][server.position] = request
+        replies = link.exchange(trainings, round, requests)
+        for server in active:
+            server.aggregate({client: replies[client][server.position] for client in server.sizes})
+        round += 1
+    return [np.array(server.history) for server in servers]
+
+
+class _Server:
+    def __init__(
+        self, position: int, training: Training, clients: Mapping[str, Introduction], width: int
+    ) -> None:
+        self.position, self.training = position, training
+        # Sorted, so that no sum depends on the order in which replies arrive.
+        self.sizes = {name: clients[name].size for name in sorted(training.clients)}
+        self.method = training.new_method()
+        told = {name: clients[name].disclosures[position] for name in self.sizes}
+        self.method.start(self.sizes, told)
+        self.history = [initial_weights(width, training.hidden, generator(training.seed, "start"))]
+
+    def goes_on(self) -> bool:
+        finite = bool(np.isfinite(self.history[-1]).all())
+        return finite and len(self.history) <= self.training.params["rounds"]
+
+    def aggregate(self, replies: Mapping[str, Parcel]) -> None:
+        with np.errstate(invalid="ignore", over="ignore"):
+            self.method.update({name: reply.message for name, reply in replies.items()})
+            by_name = self.method.shares({name: self.sizes[name] for name in replies})
+            shares = np.array([by_name[name] for name in replies], float)
+            weights = np.array([reply.weights for reply in replies.values()])
+            average = (weights * (shares / shares.sum())[:, None]).sum(0)
+            self.history.append(average.astype(np.float32))

@@ -1,0 +1,63 @@
+"""A federated run's final training, on all training rows of its clients."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fedbenefit.data.dataset import Dataset
+from fedbenefit.evaluation import metrics
+from fedbenefit.models import Model
+from fedbenefit.runs import Outcome, Run
+from fedbenefit.runtimes.inprocess import InProcess
+from fedbenefit.runtimes.protocol import Training
+from fedbenefit.seeds import derive
+from fedbenefit.specs import RunSpec
+
+Runtime = Callable[[Sequence[Training]], list[np.ndarray]]
+
+
+def train_together(
+    spec: RunSpec,
+    data: Dataset,
+    objectives: Mapping[str, str],
+    tuned: Mapping[str, Any],
+    seeds: Sequence[int],
+    runtime: Runtime | None = None,
+) -> Run:
+    """A federated method with its tuned hyperparameters, once for each seed."""
+    members = spec.members(list(data.train), objectives)
+    if not members:
+        return Run(spec, list(seeds), {}, data.encoding, {})
+    params = tuned["trials"][tuned["chosen"]]["params"]
+    trainings = [
+        Training.of(spec, params, members, derive(spec.seed, "final", spec.dataset, seed))
+        for seed in seeds
+    ]
+    local = InProcess({client: data.train[client] for client in members})
+    histories = (runtime or local.run)(trainings)
+    models = [Model(history[-1:], tuple(spec.hidden)) for history in histories]
+    outcomes = {
+        client: Outcome.of(spec.intervention, models, data.test[client]) for client in members
+    }
+    convergence = [
+        {"seed": seed, **point}
+        for seed, training, history in zip(seeds, trainings, histories, strict=True)
+        for point in _convergence(local, training, history)
+    ]
+    return Run(spec, list(seeds), params, data.encoding, outcomes, convergence)
+
+
+def _convergence(local: InProcess, training: Training, history: np.ndarray) -> list[dict]:
+    trainers = [local.nodes[client].trainer(training) for client in training.clients]
+    rows = np.sum([trainer.counts for trainer in trainers], axis=0)
+    losses, selected = np.sum([trainer.measure(history) for trainer in trainers], axis=0)
+    return [
+        {
+            "round": round,
+            "loss": float(losses[round].sum() / rows.sum()),
+            "accuracy": float(metrics.accuracy(rows, selected[round])),
+            "disparity": float(metrics.disparity(rows, selected[round])),
+        }
+        for round in range(len(history))
+    ]

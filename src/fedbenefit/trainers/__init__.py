@@ -1,0 +1,1 @@
+"""A trainer runs one client's local epochs."""

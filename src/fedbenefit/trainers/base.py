@@ -1,0 +1,78 @@
+"""What a method asks of a trainer, and what every trainer offers."""
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fedbenefit.errors import require_extra
+from fedbenefit.rows import Rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class Steering:
+    """Moves the penalty's weight after each batch, to hold the batch's disparity at `target`."""
+
+    target: float
+    rate: float
+    momentum: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Objective:
+    """A batch's loss: (1 - penalty) × mean(weight × cross-entropy) + penalty × soft disparity."""
+
+    cell_weights: np.ndarray | None = None
+    """[group, label]. Rows of unknown group weigh 1."""
+    row_weights: np.ndarray | None = None
+    """One a training row. They multiply the cell weights."""
+    penalty: float = 0.0
+    steering: Steering | None = None
+
+    def weight_table(self, n_groups: int) -> np.ndarray:
+        """The weight of each cell of `Rows.cells`."""
+        table = np.ones((n_groups + 1, 2), np.float32)
+        if self.cell_weights is not None:
+            table[:-1] = self.cell_weights
+        return table.ravel()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """A round's optimisation. The optimiser starts afresh, and `seed` fixes the batches."""
+
+    optimizer: str
+    learning_rate: float
+    epochs: int
+    batch_size: int
+    seed: int
+
+
+class Trainer(ABC):
+    """Bound to one client's rows and one attribute. Weights have the shape [models, parameters]."""
+
+    def __init__(self, rows: Rows, attribute: str | None, hidden: Sequence[int]) -> None:
+        self.rows = rows
+        self.attribute = attribute
+        self.hidden = tuple(hidden)
+        self.cells, self.n_groups = rows.cells(attribute)
+        self.counts = rows.counts(attribute)
+
+    @abstractmethod
+    def train(
+        self, weights: np.ndarray, objectives: Sequence[Objective], schedules: Sequence[Schedule]
+    ) -> np.ndarray:
+        """Train each model on its own objective and schedule."""
+
+    @abstractmethod
+    def measure(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Summed cross-entropy, and rows predicted 1, each by [model, group, label]."""
+
+
+def trainer_class(name: str) -> type[Trainer]:
+    """Imported by name: each costs seconds, and only the one in use may trigger reruns."""
+    if name == "torch":
+        require_extra("torch", "torch", "`trainer: torch`")
+    return getattr(importlib.import_module(f"{__package__}.{name}"), f"{name.title()}Trainer")

@@ -1,0 +1,153 @@
+"""Compiled minibatch training of one logistic regression.
+
+`x` holds each row's numeric inputs and a 1 for the bias, padded to a multiple of 8. `ids` holds the
+positions of its one-hot weights. The last weight stands for "no level" and stays 0.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fedbenefit.trainers.compiler import helper, kernel
+from fedbenefit.trainers.simd import at, f32, load8, sigmoid, store, total
+
+Array = Any  # inside a kernel, numba's types replace numpy's
+ROWS = "float32[:, ::1], uint16[:, ::1], uint16[::1]"
+COPIES = 4  # of the gradient, so that neighbouring rows never wait for each other's sums
+
+
+@helper
+def step(w: Array, gradient: Array, moments: Array, rate: Array, adam: bool, t: int) -> None:
+    """Step number t of SGD or Adam, with torch's defaults. Each weight has its own rate."""
+    if not adam:
+        for j in range(len(w)):
+            w[j] -= rate[j] * gradient[j]
+        return
+    first, second = moments[0], moments[1]
+    scale1, scale2 = f32(1 / (1 - 0.9**t)), f32(1 / np.sqrt(1 - 0.999**t))
+    for j in range(len(w)):
+        first[j] = f32(0.9) * first[j] + f32(0.1) * gradient[j]
+        second[j] = f32(0.999) * second[j] + f32(0.001) * gradient[j] * gradient[j]
+        w[j] -= rate[j] * scale1 * first[j] / (np.sqrt(second[j]) * scale2 + f32(1e-8))
+
+
+@helper
+def _forward(x: Array, ids: Array, batch: Array, w: Array, z: Array) -> None:
+    numeric, categorical = x.shape[1], ids.shape[1]
+    for i in range(len(batch)):
+        row = np.intp(batch[i])
+        products = load8(x, row * numeric) * load8(w, 0)
+        for j in range(8, numeric, 8):
+            products = products + load8(x, row * numeric + j) * load8(w, j)
+        logit = total(products)
+        for k in range(0, categorical, 2):
+            logit += w[at(ids, row * categorical + k)] + w[at(ids, row * categorical + k + 1)]
+        z[i] = logit
+
+
+@helper
+def _backward(x: Array, ids: Array, batch: Array, slope: Array, sums: Array, size: int) -> None:
+    numeric, categorical = x.shape[1], ids.shape[1]
+    for i in range(len(batch)):
+        row, copy, g = np.intp(batch[i]), i % COPIES * size, slope[i]
+        for j in range(0, numeric, 8):
+            store(sums, copy + j, load8(sums, copy + j) + load8(x, row * numeric + j) * g)
+        for k in range(0, categorical, 2):
+            sums[np.uintp(copy + at(ids, row * categorical + k))] += g
+            sums[np.uintp(copy + at(ids, row * categorical + k + 1))] += g
+
+
+@helper
+def _penalise(z: Array, p: Array, cell: Array, tally: Array, weight: float, slope: Array) -> float:
+    """Return the batch's soft disparity, and add `weight` times its slope along each logit."""
+    n_groups = len(tally)
+    rows, mass0, mass1 = 0.0, 0.0, 0.0
+    for group in range(n_groups):
+        size, sum0, sum1 = f32(0), f32(0), f32(0)
+        for i in range(len(z)):
+            member = f32(np.int32(cell[i] >> 1) == np.int32(group))
+            positive = f32(z[i] > 0)
+            size += member
+            sum0 += member * (f32(1) - positive) * (f32(1) - p[i])
+            sum1 += member * positive * p[i]
+        tally[group, 0], tally[group, 1], tally[group, 2] = sum0, sum1, size
+        rows, mass0, mass1 = rows + size, mass0 + sum0, mass1 + sum1
+
+    worst, worst_group, worst_class = 0.0, -1, 0
+    for group in range(n_groups):
+        inside = tally[group, 2]
+        if 0 < inside < rows:
+            for y in range(2):
+                others = (mass1 if y else mass0) - tally[group, y]
+                gap = tally[group, y] / inside - others / (rows - inside)
+                if abs(gap) > abs(worst):
+                    worst, worst_group, worst_class = gap, group, y
+    if worst_group < 0:
+        return 0.0
+
+    signed = weight if (worst > 0) == (worst_class == 1) else -weight
+    own, other = f32(signed / tally[worst_group, 2]), f32(-signed / (rows - tally[worst_group, 2]))
+    for i in range(len(z)):
+        code = np.int32(cell[i] >> 1)
+        factor = own if code == np.int32(worst_group) else other
+        counted = ((z[i] > 0) == (worst_class == 1)) & (code < np.int32(n_groups))
+        slope[i] += f32(counted) * factor * p[i] * (f32(1) - p[i])
+    return abs(worst)
+
+
+@kernel(
+    f"void({ROWS}, uint32[:, ::1], int64, float32[::1], float32[::1], float32[::1], "
+    "boolean, float64, float64, UniTuple(float64, 3))"
+)
+def train_one(
+    x: Array,
+    ids: Array,
+    cells: Array,
+    orders: Array,
+    batch_size: int,
+    w: Array,
+    cell_weights: Array,
+    row_weights: Array,
+    adam: bool,
+    learning_rate: float,
+    penalty: float,
+    steering: tuple[float, float, float],
+) -> None:
+    """Train `w` in place. `row_weights` may be empty; `steering` is (target, rate, momentum)."""
+    size = len(w)
+    target, steering_rate, momentum = steering
+    sums, moments = np.zeros(COPIES * size, f32), np.zeros((2, size), f32)
+    gradient, rate = np.empty(size, f32), np.full(size, learning_rate, f32)
+    rate[-1] = 0
+    z, p = np.empty(batch_size, f32), np.empty(batch_size, f32)
+    slope, cell = np.empty(batch_size, f32), np.empty(batch_size, np.uint16)
+    tally = np.empty((len(cell_weights) // 2 - 1, 3))
+    velocity, steps = 0.0, 0
+    for epoch in range(len(orders)):
+        for start in range(0, len(cells), batch_size):
+            batch = orders[epoch, start : start + batch_size]
+            m = len(batch)
+            _forward(x, ids, batch, w, z)
+            for i in range(m):
+                cell[i] = cells[batch[i]]
+                slope[i] = cell_weights[cell[i]]
+            if len(row_weights):
+                for i in range(m):
+                    slope[i] *= row_weights[batch[i]]
+            share = f32((1 - penalty) / m)
+            for i in range(m):
+                p[i] = sigmoid(z[i])
+                slope[i] *= share * (p[i] - f32(cell[i] & 1))
+            if penalty > 0 or steering_rate > 0:
+                disparity = _penalise(z[:m], p, cell, tally, penalty, slope)
+                velocity = momentum * velocity + target - disparity
+                penalty = min(max(penalty - steering_rate * velocity, 0.0), 1.0)
+            _backward(x, ids, batch, slope, sums, size)
+            for j in range(size):
+                summed = f32(0)
+                for copy in range(COPIES):
+                    summed += at(sums, copy * size + j)
+                gradient[j] = summed
+            sums[:] = 0
+            steps += 1
+            step(w, gradient, moments, rate, adam, steps)

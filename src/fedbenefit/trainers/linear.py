@@ -1,0 +1,101 @@
+"""The default trainer: logistic regression on compiled kernels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fedbenefit.rows import Rows
+from fedbenefit.trainers.base import Objective, Schedule, Trainer
+from fedbenefit.trainers.batches import shuffled
+from fedbenefit.trainers.kernels import train_one
+from fedbenefit.trainers.lanes import LANES, measure_many, train_many
+
+_NO_WEIGHTS = np.empty(0, np.float32)
+
+
+class LinearTrainer(Trainer):
+    def __init__(self, rows: Rows, attribute: str | None, hidden: Sequence[int]) -> None:
+        super().__init__(rows, attribute, hidden)
+        inputs = rows.inputs
+        n, numeric = inputs.dense.shape
+        padded = _round_up(numeric + 1, 8)
+        x = _aligned_zeros(n, padded)
+        x[:, :numeric], x[:, numeric] = inputs.dense, 1
+        # The kernel reads one-hot columns in pairs; an odd one out gets "no level" as its partner.
+        categorical = inputs.onehot.shape[1]
+        ids = np.full((n, _round_up(categorical, 2)), padded + inputs.slots, np.uint16)
+        ids[:, :categorical] = inputs.onehot + padded
+        self._rows = (x, ids, self.cells)
+        self._numeric = numeric + 1
+        self._size = padded + inputs.slots + 1
+        self._places = np.r_[:numeric, padded : padded + inputs.slots, numeric]
+
+    def train(
+        self, weights: np.ndarray, objectives: Sequence[Objective], schedules: Sequence[Schedule]
+    ) -> np.ndarray:
+        if len(weights) > 1 and _fit_in_lanes(objectives, schedules):
+            return self._train_many(weights, objectives, schedules)
+        each = zip(weights, objectives, schedules, strict=True)
+        return np.array([self._train_one(*arguments) for arguments in each])
+
+    def measure(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        w = self._as_lanes(weights)
+        totals = measure_many(*self._rows, self._numeric, w, self.counts.size)
+        losses, selected = totals.transpose(0, 2, 1)[:, : len(weights)]
+        shape = (len(weights), *self.counts.shape)
+        return losses.reshape(shape), selected.reshape(shape)
+
+    def _train_one(self, weights: np.ndarray, objective: Objective, plan: Schedule) -> np.ndarray:
+        w = np.zeros(self._size, np.float32)
+        w[self._places] = weights
+        by_row, steering = objective.row_weights, objective.steering
+        train_one(
+            *self._rows,
+            *self._batches(plan),
+            w,
+            objective.weight_table(self.n_groups),
+            _NO_WEIGHTS if by_row is None else np.array(by_row, np.float32),
+            plan.optimizer == "adam",
+            plan.learning_rate,
+            objective.penalty,
+            (steering.target, steering.rate, steering.momentum) if steering else (0.0, 0.0, 0.0),
+        )
+        return w[self._places]
+
+    def _train_many(
+        self, weights: np.ndarray, objectives: Sequence[Objective], plans: Sequence[Schedule]
+    ) -> np.ndarray:
+        w, used = self._as_lanes(weights), len(weights)
+        cell_weights = _aligned_zeros(self.counts.size, w.shape[1])
+        cell_weights[:, :used] = np.transpose([o.weight_table(self.n_groups) for o in objectives])
+        rates = np.zeros_like(w)
+        rates[:-1, :used] = [plan.learning_rate for plan in plans]
+        batches, adam = self._batches(plans[0]), plans[0].optimizer == "adam"
+        train_many(*self._rows, self._numeric, *batches, w, cell_weights, adam, rates.ravel())
+        return w[self._places, :used].T
+
+    def _batches(self, plan: Schedule) -> tuple[np.ndarray, int]:
+        n = len(self.cells)
+        return shuffled(n, plan.epochs, plan.seed), min(plan.batch_size, n)
+
+    def _as_lanes(self, weights: np.ndarray) -> np.ndarray:
+        w = _aligned_zeros(self._size, _round_up(len(weights), LANES))
+        w[self._places, : len(weights)] = weights.T
+        return w
+
+
+def _fit_in_lanes(objectives: Sequence[Objective], schedules: Sequence[Schedule]) -> bool:
+    shared = {(s.seed, s.epochs, s.batch_size, s.optimizer) for s in schedules}
+    plain = all(o.row_weights is None and not o.penalty and not o.steering for o in objectives)
+    return plain and len(shared) == 1
+
+
+def _round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
+
+
+def _aligned_zeros(rows: int, columns: int) -> np.ndarray:
+    """Starts on a cache line, so that no vector straddles two."""
+    buffer = np.zeros(rows * columns + 16, np.float32)
+    start = -buffer.__array_interface__["data"][0] % 64 // 4
+    return buffer[start : start + rows * columns].reshape(rows, columns)

@@ -1,0 +1,88 @@
+"""Logistic regression or an MLP through autograd, on a GPU where there is one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from fedbenefit.networks import layer_shapes
+from fedbenefit.rows import Rows
+from fedbenefit.trainers.base import Objective, Schedule, Trainer
+from fedbenefit.trainers.batches import shuffled
+
+_OPTIMIZERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
+
+
+class TorchTrainer(Trainer):
+    def __init__(self, rows: Rows, attribute: str | None, hidden: Sequence[int]) -> None:
+        super().__init__(rows, attribute, hidden)
+        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._x = self._tensor(rows.inputs.matrix(np.float32))
+        self._y = self._tensor(rows.labels)
+        self._groups = self._tensor(self.cells // 2).long()
+        layers: list[nn.Module] = []
+        for outputs, inputs in layer_shapes(rows.inputs.width, hidden):
+            layers += [nn.Linear(inputs, outputs), nn.ReLU()]
+        self._network = nn.Sequential(*layers[:-1], nn.Flatten(0)).to(self._device)
+
+    def train(
+        self, weights: np.ndarray, objectives: Sequence[Objective], schedules: Sequence[Schedule]
+    ) -> np.ndarray:
+        each = zip(weights, objectives, schedules, strict=True)
+        return np.array([self._train_one(*arguments) for arguments in each])
+
+    @torch.no_grad()
+    def measure(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        losses, selected = [], []
+        for vector in weights:
+            self._load(vector)
+            logits = self._network(self._x)
+            loss = binary_cross_entropy_with_logits(logits, self._y, reduction="none")
+            losses.append(self.rows.counts(self.attribute, loss.cpu().numpy()))
+            selected.append(self.rows.counts(self.attribute, (logits > 0).cpu().numpy()))
+        return np.array(losses), np.array(selected)
+
+    def _train_one(self, weights: np.ndarray, objective: Objective, plan: Schedule) -> np.ndarray:
+        self._load(weights)
+        optimizer = _OPTIMIZERS[plan.optimizer](self._network.parameters(), lr=plan.learning_rate)
+        by_row = self._tensor(objective.weight_table(self.n_groups)[self.cells])
+        if objective.row_weights is not None:
+            by_row *= self._tensor(objective.row_weights)
+        penalty, steering, velocity = objective.penalty, objective.steering, 0.0
+        orders = shuffled(len(self.cells), plan.epochs, plan.seed).astype(np.int64)
+        for order in torch.as_tensor(orders, device=self._device):
+            for batch in order.split(min(plan.batch_size, len(order))):
+                logits = self._network(self._x[batch])
+                loss = binary_cross_entropy_with_logits(logits, self._y[batch], by_row[batch])
+                if penalty or steering:
+                    disparity = soft_disparity(logits, self._groups[batch], self.n_groups)
+                    loss = (1 - penalty) * loss + penalty * disparity
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.step()
+                if steering:
+                    velocity = steering.momentum * velocity + steering.target - disparity.item()
+                    penalty = min(max(penalty - steering.rate * velocity, 0.0), 1.0)
+        return nn.utils.parameters_to_vector(self._network.parameters()).detach().cpu().numpy()
+
+    def _load(self, weights: np.ndarray) -> None:
+        nn.utils.vector_to_parameters(self._tensor(weights), self._network.parameters())
+
+    def _tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(np.array(array, np.float32)).to(self._device)
+
+
+def soft_disparity(logits: torch.Tensor, groups: torch.Tensor, n_groups: int) -> torch.Tensor:
+    """PUFFLE's penalty: the largest |q(y, z) - q(y, not z)| that the batch has rows for.
+
+    q(y, z) sums the probability of y over the rows of z that are predicted y, per row of z.
+    """
+    member = nn.functional.one_hot(groups, n_groups + 1)[:, :-1].to(logits.dtype)
+    p = torch.sigmoid(logits)
+    mass = torch.stack([(1 - p) * (logits <= 0), p * (logits > 0)]) @ member
+    inside = member.sum(0)
+    outside = inside.sum() - inside
+    gaps = mass / inside.clamp(min=1) - (mass.sum(1, keepdim=True) - mass) / outside.clamp(min=1)
+    return (gaps.abs() * ((inside > 0) & (outside > 0))).max()

@@ -1,0 +1,42 @@
+"""Fingerprints of the code that a job runs, since Snakemake does not follow imports."""
+
+import functools
+import hashlib
+import re
+from pathlib import Path
+
+_SOURCE = Path(__file__).parents[2]
+_IMPORT = re.compile(r"^\s*from (fedbenefit[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+# These only report errors, so they change no result.
+_IGNORED = {"fedbenefit.errors", "fedbenefit.workflow.job"}
+
+
+@functools.cache
+def fingerprint(script: Path, *modules: str) -> str:
+    """A hash of the text of a script, of `modules`, and of all library files that they import."""
+    texts = {"": script.read_text(encoding="utf-8")}
+    pending = [*modules, *_imports(texts[""])]
+    while pending:
+        module = pending.pop()
+        if module not in texts and module not in _IGNORED:
+            texts[module] = _text(module)
+            pending += _imports(texts[module])
+    digest = hashlib.sha256()
+    for module in sorted(texts):
+        digest.update(texts[module].encode())
+    return digest.hexdigest()[:16]
+
+
+@functools.cache
+def _text(module: str) -> str:
+    path = _SOURCE.joinpath(*module.split(".")).with_suffix(".py")
+    return path.read_text(encoding="utf-8") if path.is_file() else ""
+
+
+@functools.cache
+def _imports(text: str) -> tuple[str, ...]:
+    """Each imported name counts as a possible module too: `from fedbenefit.data import census`."""
+    found = []
+    for package, names in _IMPORT.findall(text):
+        found += [package, *(f"{package}.{name}" for name in re.findall(r"\b[a-z_]+\b", names))]
+    return tuple(found)

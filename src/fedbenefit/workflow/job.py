@@ -1,0 +1,34 @@
+"""What every script does around its work: keep a log, and show bad input without a traceback."""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fedbenefit.errors import UserError
+
+_MARK = "Error: "
+
+
+@contextmanager
+def job(snakemake: Any) -> Iterator[None]:
+    log = Path(snakemake.log[0])
+    log.write_text(f"Started {snakemake.rule}.\n", encoding="utf-8")
+    try:
+        yield
+    except Exception as error:
+        expected = isinstance(error, UserError)
+        message = f"{_MARK}{error}\n" if expected else traceback.format_exc()
+        log.write_text(message, encoding="utf-8")
+        sys.stderr.write(message)
+        raise SystemExit(1) from None
+    log.write_text(f"Finished {snakemake.rule}.\n", encoding="utf-8")
+
+
+def errors_since(folder: Path, started: float) -> list[str]:
+    """The first few distinct errors that this run's jobs logged, to repeat below Snakemake's."""
+    logs = (log for log in sorted(folder.rglob("*.log")) if log.stat().st_mtime >= started)
+    texts = (log.read_text(encoding="utf-8", errors="replace").strip() for log in logs)
+    return list(dict.fromkeys(text for text in texts if text.startswith(_MARK)))[:3]

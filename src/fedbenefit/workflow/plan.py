@@ -1,0 +1,87 @@
+"""A study as the rules see it: which files exist, and what each job is told."""
+
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from fedbenefit.data import acs
+from fedbenefit.errors import UserError
+from fedbenefit.grid import labels_of, plan_runs, search_of
+from fedbenefit.loading import validate, workflow_folder
+from fedbenefit.report.catalogue import plan_figures
+from fedbenefit.specs import NONE, RunSpec
+from fedbenefit.workflow.code import fingerprint
+
+
+class Plan:
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self.started = time.time()
+        self.study = study = validate(config)
+        self.folder = study.folder.as_posix()
+        self.runs = {(run.dataset, run.id): run for run in plan_runs(study)}
+        self.labels = labels_of(study)
+        self.attributes = [attribute.model_dump() for attribute in study.attributes]
+        self.surveyed = acs.surveyed_states(study)
+        figures, self.left_out = plan_figures(
+            datasets=study.datasets,
+            attributes=study.attribute_names,
+            federations=list(study.federations),
+            has_fair_methods=any(
+                run.federation != NONE and run.intervention != NONE for run in self.runs.values()
+            ),
+            has_survey=bool(self.surveyed),
+        )
+        self.figures = {figure.name: figure for figure in figures}
+
+    @classmethod
+    def or_exit(cls, config: Mapping[str, Any]) -> "Plan":
+        try:
+            return cls(config)
+        except UserError as error:
+            sys.exit(f"Error: {error}")
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """What to download for each state."""
+        if self.study.source == "release":
+            return {"source": "release"}
+        return {"source": "census", "year": self.study.acs.year, "horizon": self.study.acs.horizon}
+
+    def path(self, relative: str) -> str:
+        return relative if self.folder == "." else f"{self.folder}/{relative}"
+
+    def run(self, wildcards: Any) -> RunSpec:
+        return self.runs[wildcards.dataset, wildcards.run]
+
+    def run_ids(self, *, federated: bool) -> list[str]:
+        ids = (run.id for run in self.runs.values() if (run.federation != NONE) == federated)
+        return list(dict.fromkeys(ids))
+
+    def run_files(self, pattern: str, *, federated_only: bool = False) -> list[str]:
+        wanted = (run for run in self.runs.values() if run.federation != NONE or not federated_only)
+        return [self.path(pattern.format(dataset=run.dataset, run=run.id)) for run in wanted]
+
+    def run_inputs(self, wildcards: Any) -> dict[str, str]:
+        run = self.run(wildcards)
+        inputs = {"data": self.path(f"data/{run.dataset}/{run.encoding}.npz")}
+        if run.needs_objectives:
+            inputs["objectives"] = self.path(f"data/{run.dataset}/objectives.json")
+        return inputs
+
+    def spec(self, wildcards: Any) -> dict[str, Any]:
+        return asdict(self.run(wildcards))
+
+    def search(self, wildcards: Any) -> dict[str, Any]:
+        return asdict(search_of(self.study, self.run(wildcards).method))
+
+    def code(self, script: str, wildcards: Any = None) -> str:
+        """The fingerprint of a script and, for a run's job, of its method and trainer."""
+        modules = []
+        if wildcards is not None:
+            run = self.run(wildcards)
+            modules = [f"fedbenefit.methods.{run.use}"]
+            if run.federation != NONE:
+                modules.append(f"fedbenefit.trainers.{run.trainer}")
+        return fingerprint(workflow_folder() / "scripts" / f"{script}.py", *modules)

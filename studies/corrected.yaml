@@ -1,0 +1,3 @@
+# The authors' rows and split, used as the paper's text describes.
+name: corrected
+source: release
