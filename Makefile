@@ -1,0 +1,36 @@
+PYTHON ?= python3
+CORES ?= all
+# The pinned versions. `make demo PINS=` takes the newest ones, for a platform that lacks these.
+PINS ?= envs/requirements.txt
+
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS:%=-c %)
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo install test lint
+
+demo: install
+	$(BIN)/snakemake --cores $(CORES) --configfile studies/demo.yaml
+
+install: .venv/.installed
+
+test: .venv/.installed-test
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+lint: .venv/.installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
+		"Error: this needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv || { rm -f $@; exit 1; }
+
+.venv/.installed: pyproject.toml $(PINS) | .venv/pyvenv.cfg
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/.installed-test: pyproject.toml $(PINS) | .venv/pyvenv.cfg
+	$(INSTALL) -e '.[test]'
+	@touch .venv/.installed $@
