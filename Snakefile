@@ -1,8 +1,6 @@
-import sys
-
 from snakemake.utils import min_version
 
-from fedbenefit.workflow.job import errors_since
+from fedbenefit.workflow.job import repeat_errors_at_exit
 from fedbenefit.workflow.plan import Plan
 
 min_version("9.27")
@@ -11,6 +9,9 @@ min_version("9.27")
 plan = Plan.or_exit(config)
 study, path = plan.study, plan.path
 config.update(mirror=study.mirror, cache=str(study.cache_folder))
+# Not under `onstart`, which a finished study never reaches.
+if workflow.is_main_process:
+    plan.warn_if_synthetic()
 
 
 include: "rules/common.smk"
@@ -24,8 +25,9 @@ rule all:
     default_target: True
     input:
         default_targets(),
+    message:
+        f"The results are in {plan.folder}"
 
 
 onerror:
-    for message in errors_since(study.folder / "logs", plan.started):
-        print(message, file=sys.stderr)
+    repeat_errors_at_exit(study.folder / "logs", plan.started)

@@ -19,6 +19,7 @@ def plan_runs(study: Study) -> list[RunSpec]:
     # Entries that this study does not run are checked too: a misspelt one would pass unseen.
     for name in study.settings:
         _space(study, name)
+        _check_applicable(study, name)
     methods = sorted(study.methods, key=lambda name: issubclass(_kind(study, name), Method))
     return [run for data in study.datasets for name in methods for run in _runs(study, data, name)]
 
@@ -75,6 +76,22 @@ def _space(study: Study, name: str) -> dict[str, Any]:
         if isinstance(space[key], list | dict) and not issubclass(kind, Method):
             raise UserError(f"{where} must be one value, because {name} is not tuned.")
     return space
+
+
+def _check_applicable(study: Study, name: str) -> None:
+    """A setting that a method would ignore is an error, as an unknown key is."""
+    settings, kind = _settings(study, name), _kind(study, name)
+    for key in ("target", "trials", "disparity"):
+        if getattr(settings, key) is not None and not issubclass(kind, Method):
+            raise UserError(
+                f"The study's `settings.{name}.{key}` has no effect, because {name} is not tuned. "
+                f"Remove it. Its `params` are {', '.join(kind.space)}."
+            )
+    if settings.swap_objective and kind.intervenes != "own":
+        raise UserError(
+            f"The study's `settings.{name}.swap_objective` has no effect, because {name} does not "
+            "mitigate each client's own objective. Remove it."
+        )
 
 
 def _settings(study: Study, name: str) -> Settings:

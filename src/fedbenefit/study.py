@@ -147,6 +147,8 @@ class Study(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         _distinct(self.attribute_names)
+        if set(self.output or "") & set("{}"):
+            raise ValueError("has a brace in `output`, which Snakemake reserves; rename the folder")
         if self.hidden and self.trainer != "torch":
             raise ValueError("has `hidden` layers, which need `trainer: torch`")
         if not {"local", "local_fair"} <= set(self.methods):
@@ -162,11 +164,13 @@ class Study(Section):
 
             for state in sorted(set(self.acs.states) - set(STATES)):
                 raise ValueError(f"has {state}, but the release has only {' '.join(STATES)}")
-        for task in self.datasets:
+        swapped = [task for entry in self.settings.values() for task in entry.swap_objective]
+        for task in (*self.datasets, *swapped):
             if task not in self.acs.bias:
                 raise ValueError(
                     f"has the unknown dataset {task!r}. {suggest(task, self.acs.bias)}"
                 )
+        for task in self.datasets:
             for group in (group for group, states in self.acs.groups.items() if states):
                 key = f"acs.bias.{task}.{group}"
                 treatment = self.acs.bias[task].get(group)

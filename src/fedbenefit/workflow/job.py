@@ -1,5 +1,6 @@
 """What every script does around its work: keep a log, and show bad input without a traceback."""
 
+import atexit
 import sys
 import traceback
 from collections.abc import Iterator
@@ -27,8 +28,14 @@ def job(snakemake: Any) -> Iterator[None]:
     log.write_text(f"Finished {snakemake.rule}.\n", encoding="utf-8")
 
 
-def errors_since(folder: Path, started: float) -> list[str]:
-    """The first few distinct errors that this run's jobs logged, to repeat below Snakemake's."""
+def repeat_errors_at_exit(folder: Path, started: float) -> None:
+    """Snakemake goes on printing after `onerror`, and the cause should be the last thing seen."""
+    if errors := _errors_since(folder, started):
+        atexit.register(print, "", *errors, sep="\n", file=sys.stderr)
+
+
+def _errors_since(folder: Path, started: float) -> list[str]:
+    """The first few distinct errors that this run's jobs logged."""
     logs = (log for log in sorted(folder.rglob("*.log")) if log.stat().st_mtime >= started)
     texts = (log.read_text(encoding="utf-8", errors="replace").strip() for log in logs)
     return list(dict.fromkeys(text for text in texts if text.startswith(_MARK)))[:3]

@@ -13,6 +13,7 @@ from fedbenefit.loading import validate, workflow_folder
 from fedbenefit.report.catalogue import plan_figures
 from fedbenefit.specs import NONE, RunSpec
 from fedbenefit.workflow.code import fingerprint
+from fedbenefit.workflow.receipts import synthetic_states
 
 
 class Plan:
@@ -41,6 +42,19 @@ class Plan:
             return cls(config)
         except UserError as error:
             sys.exit(f"Error: {error}")
+
+    def warn_if_synthetic(self) -> None:
+        """Changing the mirror reruns nothing, so a trial run could pass for the real study."""
+        if self.study.source != "census":
+            return
+        receipts = self.study.folder / "data" / "sources"
+        if states := synthetic_states(receipts, {*self.study.acs.states, *self.surveyed}):
+            print(
+                f"Warning: {self.folder} rests on synthetic files for {len(states)} of its states. "
+                "To switch to real files, run once with `--forcerun download_state`, "
+                "without `mirror` or with a mirror of real files.",
+                file=sys.stderr,
+            )
 
     @property
     def request(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A receipt stands for a state's downloads, which live in the cache that studies share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,12 @@ def redeem(receipt: StrPath, config: Mapping[str, Any]) -> list[Path]:
             f"To go on with the new ones, delete {receipt} and run again."
         )
     return files
+
+
+def synthetic_states(folder: Path, states: Iterable[str]) -> list[str]:
+    """Those of `states` whose receipt in `folder` stands for a synthetic file."""
+    receipts = (folder / f"{state}.json" for state in states)
+    return [file.stem for file in receipts if file.is_file() and read_json(file)["synthetic"]]
 
 
 def _fetch(

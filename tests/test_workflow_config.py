@@ -1,0 +1,111 @@
+"""config.yaml, the schema and docs/configuration.md stay in step, and mistakes are explained."""
+
+import re
+import typing
+
+import pytest
+import yaml
+from pydantic import BaseModel
+from workflows import ROOT
+
+from fedbenefit.errors import UserError
+from fedbenefit.loading import read_yaml, validate
+from fedbenefit.methods.registry import BUILT_IN, method_class
+from fedbenefit.study import Study
+from fedbenefit.workflow.plan import Plan
+
+PAGE = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
+CONFIG = read_yaml(ROOT / "config.yaml")
+STUDIES = sorted(ROOT.glob("studies/*.yaml"))
+
+
+def documented(heading):
+    """The first two columns of the page's tables that start with `heading`."""
+    tables = [block for block in PAGE.split("\n\n") if block.startswith(f"| {heading} |")]
+    return dict(re.findall(r"^\| `([^`]+)` \|([^|]*)\|", "\n".join(tables), re.MULTILINE))
+
+
+def is_section(kind):
+    return isinstance(kind, type) and issubclass(kind, BaseModel)
+
+
+def schema_keys(kind, prefix=""):
+    if is_section(kind):
+        for name, field in kind.model_fields.items():
+            if not is_section(field.annotation):
+                yield prefix + name
+            yield from schema_keys(field.annotation, f"{prefix}{name}.")
+    else:
+        star = "*." * (typing.get_origin(kind) in (list, dict))
+        for inner in typing.get_args(kind):
+            yield from schema_keys(inner, prefix + star)
+
+
+def test_the_page_has_exactly_the_keys_of_the_schema():
+    assert set(documented("Key")) == set(schema_keys(Study))
+
+
+def test_the_page_has_the_defaults_of_config_yaml():
+    assert set(CONFIG) == set(Study.model_fields)
+    for key, shown in documented("Key").items():
+        if "*" not in key:
+            value = CONFIG
+            for part in key.split("."):
+                value = value[part]
+            if shown.strip():
+                assert yaml.safe_load(shown.strip(" `")) == value, key
+            else:
+                assert isinstance(value, dict | list), f"{key} needs its default"
+
+
+def test_the_page_has_every_hyperparameter():
+    known = {key for name in BUILT_IN for key in method_class(name).space}
+    assert set(documented("Parameter")) == known
+
+
+def test_the_examples_on_the_page_are_valid():
+    examples = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+    assert examples
+    for example in examples:
+        assert Plan(yaml.safe_load(example)).runs
+
+
+@pytest.mark.parametrize("file", STUDIES, ids=lambda file: file.stem)
+def test_a_built_in_study_is_valid_and_documented(file):
+    assert Plan(read_yaml(file)).study.name == file.stem
+    assert f"studies/{file.name}" in documented("Built-in study")
+
+
+def test_numbers_that_arrive_as_text_are_read():
+    plan = Plan({"seeds": ["1", "2"], "settings": {"puffle": {"params": {"lambda": "1e-5"}}}})
+    assert plan.study.seeds == [1, 2]
+    assert plan.runs["income", "puffle-mixed-SEX"].space["lambda"] == 1e-5
+
+
+def test_mappings_merge_and_lists_replace():
+    study = validate({"acs": {"groups": {"A": ["WY"]}}})
+    assert study.acs.groups == {"A": ["WY"], "B": CONFIG["acs"]["groups"]["B"]}
+
+
+@pytest.mark.parametrize(
+    ("overlay", "message"),
+    [
+        ({"trainr": "torch"}, "Did you mean 'trainer'"),
+        ({"seeds": [1, 1]}, "has 1 twice"),
+        ({"test_share": 20}, "`test_share` is 20"),
+        ({"output": "a/{b}"}, "brace in `output`"),
+        ({"hidden": [8]}, "need `trainer: torch`"),
+        ({"methods": ["puffle"]}, "needs local and local_fair"),
+        ({"methods": ["local", "local_fair", "pufle"]}, "Did you mean 'puffle'"),
+        ({"acs": {"groups": {"C": ["OH"]}}}, "needs `acs.bias.income.C`"),
+        ({"source": "release", "acs": {"groups": {"A": ["OH"]}}}, "the release has only"),
+        ({"settings": {"puffle": {"params": {"lamda": 0.5}}}}, "Did you mean 'lambda'"),
+        ({"settings": {"puffle": {"params": {"lambda": 2}}}}, "must be a number from 0 up to 1"),
+        ({"settings": {"puffle": {"swap_objective": ["income"]}}}, "has no effect"),
+        ({"settings": {"local_fair": {"swap_objective": ["incme"]}}}, "Did you mean 'income'"),
+        ({"settings": {"local_fair": {"target": 0.05}}}, "has no effect.*bound"),
+    ],
+)
+def test_a_mistake_is_named(overlay, message):
+    with pytest.raises(UserError, match=message):
+        Plan(overlay)

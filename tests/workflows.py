@@ -1,0 +1,119 @@
+"""Running the workflow as a user does, in a temporary folder with a tiny study."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from fedbenefit.loading import merge
+
+ROOT = Path(__file__).parents[1]
+TINY = {
+    "name": "tiny",
+    "source": "synthetic",
+    "seeds": [0, 1],
+    "datasets": ["income"],
+    "acs": {
+        "groups": {"A": ["SD", "WY"], "B": ["RI", "VT"]},
+        "survey": "clients",
+        "synthetic_rows": 1000,
+    },
+    "methods": ["local", "local_fair", "puffle", "fedminmax"],
+    "federations": ["mixed"],
+    "tuning": {"trials": 3},
+    "settings": {
+        "fedminmax": {"params": {"rounds": 5, "learning_rate": [0.1, 0.5], "adversary_rate": 0.1}}
+    },
+}
+
+
+def tiny(**changes):
+    return merge(TINY, changes)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    code: int
+    output: str
+    """Both streams, in the order that a terminal shows them."""
+
+    @property
+    def jobs(self):
+        """The jobs that ran or would run, named as their logs: `tune_run/income/<run>`."""
+        return set(re.findall(r"^ +log: .*?logs/(\S+)\.log$", self.output, re.MULTILINE))
+
+    @property
+    def rules(self):
+        return {job.partition("/")[0] for job in self.jobs}
+
+    @property
+    def last_line(self):
+        return self.output.strip().splitlines()[-1]
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A working folder with its own results and download cache."""
+
+    folder: Path
+    checkout: Path = ROOT
+
+    @property
+    def cache(self):
+        return self.folder / "cache"
+
+    def results(self, name="tiny"):
+        return self.folder / "results" / name
+
+    def tables(self, name="tiny"):
+        return {file.stem: pd.read_csv(file) for file in self.results(name).glob("tables/*.csv")}
+
+    def run(self, *arguments, study=TINY, mirror=None, cores=2, env=None, check=True):
+        """Run snakemake. `study` is an overlay, the name of a built-in one, or None for the paper.
+
+        With no `mirror`, downloads look in a folder that does not exist, never on the real sites.
+        """
+        self.folder.mkdir(parents=True, exist_ok=True)
+        command = [sys.executable, "-m", "snakemake", *arguments, "--cores", str(cores)]
+        command += ["--snakefile", str(self.checkout / "Snakefile")]
+        command += ["--config", f"cache={self.cache}", f"mirror={mirror or 'no-mirror'}"]
+        if isinstance(study, str):
+            command += ["--configfile", str(self.checkout / "studies" / f"{study}.yaml")]
+        elif study is not None:
+            (self.folder / "study.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
+            command += ["--configfile", "study.yaml"]
+        own = {"PYTHONPATH": str(self.checkout / "src"), "no_proxy": "127.0.0.1"}
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=os.environ | own | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=1200,
+        )
+        assert done.returncode == 0 or not check, done.stdout[-6000:]
+        return Outcome(done.returncode, done.stdout)
+
+    def dry_run(self, *arguments, **options):
+        return self.run(*arguments, "--dry-run", **options)
+
+    def copy(self, folder):
+        """The same results, with their times and Snakemake's records, to change freely."""
+        shutil.copytree(self.folder, folder, dirs_exist_ok=True)
+        return replace(self, folder=folder)
+
+    def with_own_checkout(self):
+        """For dry runs on edited code. A real run would compile the kernels again."""
+        checkout = self.folder / "checkout"
+        for name in ("src", "rules", "scripts", "studies", "profiles"):
+            shutil.copytree(self.checkout / name, checkout / name)
+        for name in ("Snakefile", "config.yaml"):
+            shutil.copy2(self.checkout / name, checkout)
+        return replace(self, checkout=checkout)
