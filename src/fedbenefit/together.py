@@ -50,14 +50,15 @@ def train_together(
 
 def _convergence(local: InProcess, training: Training, history: np.ndarray) -> list[dict]:
     trainers = [local.nodes[client].trainer(training) for client in training.clients]
-    rows = np.sum([trainer.counts for trainer in trainers], axis=0)
-    losses, selected = np.sum([trainer.measure(history) for trainer in trainers], axis=0)
+    rows = np.array([trainer.counts for trainer in trainers])
+    losses, selected = np.stack([trainer.measure(history) for trainer in trainers], axis=2)
     return [
         {
             "round": round,
             "loss": float(losses[round].sum() / rows.sum()),
-            "accuracy": float(metrics.accuracy(rows, selected[round])),
-            "disparity": float(metrics.disparity(rows, selected[round])),
+            "accuracy": float(metrics.accuracy(rows.sum(0), now.sum(0))),
+            "disparity": metrics.federation_disparity(rows, now, "pooled"),
+            "mean_client_disparity": metrics.federation_disparity(rows, now, "mean_client"),
         }
-        for round in range(len(history))
+        for round, now in enumerate(selected)
     ]

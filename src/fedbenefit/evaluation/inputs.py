@@ -33,7 +33,8 @@ def label_disparities(rows: Rows) -> dict[str, float]:
 def tuning_table(searches: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     keys = ["dataset", "method", "federation", "intervention"]
     scores = ["accuracy", "disparity", "feasible", "degenerate"]
-    rows, params = [], {}
+    rows = []
+    params: dict[str, Any] = {}
     for search in searches:
         for number, trial in enumerate(search["trials"]):
             params |= trial["params"]

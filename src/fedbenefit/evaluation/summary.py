@@ -20,7 +20,20 @@ class Summary:
     target_missed: bool = False
     degenerate: bool = False
     fedavg_meets_target: bool = False
+    validation_disparity: float = np.nan
+    """Of the chosen trial."""
+    final_disparity: float = np.nan
+    """Of the final models on their training rows."""
     convergence: list[dict[str, float]] = field(default_factory=list)
+
+    @property
+    def drifted(self) -> bool:
+        """The chosen trial met the target, but the final models are more than a quarter above it.
+
+        This happens where a trial met it by stopping early, or at a lucky point of an oscillation.
+        """
+        target = np.inf if self.spec.target is None else self.spec.target
+        return not self.target_missed and self.final_disparity > 1.25 * target
 
     def keys(self) -> dict[str, str]:
         names = ("dataset", "method", "federation", "intervention")
@@ -31,20 +44,33 @@ def summarise(
     runs: Sequence[Run], tuned: Mapping[str, Mapping[str, Any]], labels: Mapping[str, str]
 ) -> list[Summary]:
     """`tuned` holds the tuning results of one dataset's federated runs, by run id."""
-    control = next((tuned[r.spec.id]["validation"] for r in runs if r.spec.use == "fedavg"), {})
-    summaries = []
-    for run in runs:
-        spec, search = run.spec, tuned.get(run.spec.id, {})
-        flags = {}
-        if search.get("trials"):
-            chosen = search["trials"][search["chosen"]]
-            flags = {"target_missed": not chosen["feasible"], "degenerate": chosen["degenerate"]}
-            if spec.attribute in control and spec.target is not None:
-                counts = np.array([control[spec.attribute][client] for client in run.outcomes])
-                unmitigated = federation_disparity(counts[:, 0], counts[:, 1], search["bounded"])
-                flags["fedavg_meets_target"] = unmitigated <= spec.target
-        label = labels[spec.method]
-        summaries.append(
-            Summary(spec, label, run.seeds, run.params, convergence=run.convergence, **flags)
+    controls = [tuned[run.spec.id]["validation"] for run in runs if run.spec.use == "fedavg"]
+    return [
+        Summary(
+            run.spec,
+            labels[run.spec.method],
+            run.seeds,
+            run.params,
+            convergence=run.convergence,
+            **_against_target(run, tuned.get(run.spec.id, {}), controls[0] if controls else {}),
         )
-    return summaries
+        for run in runs
+    ]
+
+
+def _against_target(run: Run, search: Mapping[str, Any], control: Mapping[str, Any]) -> dict:
+    if not search.get("trials"):
+        return {}
+    spec, chosen = run.spec, search["trials"][search["chosen"]]
+    facts = {"target_missed": not chosen["feasible"], "degenerate": chosen["degenerate"]}
+    if spec.attribute is None or spec.target is None:
+        return facts
+    column = {"pooled": "disparity", "mean_client": "mean_client_disparity"}[search["bounded"]]
+    last = {point["seed"]: point[column] for point in run.convergence}
+    facts["validation_disparity"] = chosen["disparity"]
+    facts["final_disparity"] = float(np.mean(list(last.values()))) if last else np.nan
+    if spec.attribute in control:
+        counts = np.array([control[spec.attribute][client] for client in run.outcomes])
+        unmitigated = federation_disparity(counts[:, 0], counts[:, 1], search["bounded"])
+        facts["fedavg_meets_target"] = unmitigated <= spec.target
+    return facts

@@ -18,6 +18,7 @@ from fedbenefit.specs import run_id
 Row = dict[str, Any]
 Tables = dict[str, pd.DataFrame]
 _RUN = ["dataset", "method", "federation", "intervention"]
+_DISPARITIES = ["disparity", "mean_client_disparity"]
 
 
 def evaluate(
@@ -68,7 +69,7 @@ def result_tables(
         "runs": pd.DataFrame(_run(run, clients) for run in runs),
         "convergence": pd.DataFrame(
             [{**run.keys(), **point} for run in runs for point in run.convergence],
-            columns=[*_RUN, "seed", "round", "loss", "accuracy", "disparity"],
+            columns=[*_RUN, "seed", "round", "loss", "accuracy", *_DISPARITIES],
         ),
     }
     return {name: table.assign(synthetic=synthetic) for name, table in tables.items()}
@@ -129,6 +130,7 @@ def _run(run: Summary, clients: Mapping[str, PairedCounts]) -> Row:
     notes = {
         "no client has this objective": not entries,
         "target missed": run.target_missed,
+        "the final models drifted above the target": run.drifted,
         "every trial was degenerate": run.degenerate,
         "FedAvg already meets the target": run.fedavg_meets_target,
         "no result for some clients": any(not entry.models for entry in entries),
@@ -141,6 +143,9 @@ def _run(run: Summary, clients: Mapping[str, PairedCounts]) -> Row:
         "target_missed": run.target_missed,
         "degenerate": run.degenerate,
         "fedavg_meets_target": run.fedavg_meets_target,
+        "drifted": run.drifted,
+        "validation_disparity": run.validation_disparity,
+        "final_disparity": run.final_disparity,
         "params": json.dumps(run.params),
         "note": "; ".join(note for note, applies in notes.items() if applies),
     }

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from fedbenefit.trainers.compiler import helper
 
+intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an argument
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FLAGS = ("contract", "reassoc", "nsz")
 
@@ -118,7 +119,7 @@ def _power_of_two(_: Any, exponent: Any) -> Any:
     return types.float32(types.float32), emit
 
 
-f32 = np.float32
+f32: Any = np.float32
 
 
 @helper

@@ -1,0 +1,113 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from builders import dataset, federate, pooled, training
+
+from fedbenefit.evaluation import metrics
+from fedbenefit.methods.base import Method
+from fedbenefit.methods.registry import BUILT_IN, method_class
+from fedbenefit.networks import initial_weights, logits
+from fedbenefit.rows import Inputs, Rows
+from fedbenefit.runtimes.inprocess import InProcess
+from fedbenefit.trainers.base import Objective, Schedule, Steering, trainer_class
+from fedbenefit.trainers.batches import shuffled
+
+FEDERATED = [name for name in BUILT_IN if issubclass(method_class(name), Method)]
+CLIENTS = dataset().train
+
+
+@pytest.mark.parametrize("attribute", ["sex", "region"])
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+@pytest.mark.parametrize("method", FEDERATED)
+def test_linear_agrees_with_torch(method, optimizer, attribute):
+    options = {"rounds": 3, "epochs": 2, "batch_size": 100, "learning_rate": 0.05}
+    options |= {"optimizer": optimizer, "attribute": attribute}
+    linear = federate(method, CLIENTS, **options)
+    assert np.abs(linear).max() > 0.02
+    assert np.abs(linear - federate(method, CLIENTS, trainer="torch", **options)).max() < 1e-4
+
+
+def random_rows(rng):
+    n, numeric, categorical = rng.integers(1, 300), rng.integers(0, 20), rng.integers(1, 6)
+    # Slot 3 of each column stands for a level that training never saw.
+    level = rng.integers(4, size=(n, categorical))
+    onehot = np.where(level == 3, 3 * categorical, level + 3 * np.arange(categorical))
+    dense = rng.normal(size=(n, numeric)).astype(np.float32)
+    inputs = Inputs(dense, onehot.astype(np.uint16), int(3 * categorical))
+    groups = {"a": rng.integers(-1, 5, n).astype(np.int16)}
+    return Rows(inputs, rng.integers(2, size=n).astype(np.uint8), groups, {"a": 5})
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_shape_and_objective_agrees_with_torch(seed):
+    rng = np.random.default_rng(seed)
+    rows = random_rows(rng)
+    objective = Objective(
+        cell_weights=rng.uniform(0.2, 2, (5, 2)),
+        row_weights=rng.uniform(0, 2, len(rows)) if seed % 2 else None,
+        penalty=rng.uniform(0, 0.9),
+        steering=Steering(target=0.1, rate=0.05, momentum=0.9) if seed % 3 else None,
+    )
+    size = int(rng.choice([1, 7, 64, 1000]))
+    plan = Schedule(optimizer="sgd", learning_rate=0.05, epochs=2, batch_size=size, seed=seed)
+    start = rng.normal(size=(1, rows.inputs.width + 1)).astype(np.float32)
+    ours, theirs = (trainer_class(name)(rows, "a", ()) for name in ("linear", "torch"))
+    trained = ours.train(start, [objective], [plan])
+    np.testing.assert_allclose(trained, theirs.train(start, [objective], [plan]), atol=1e-4)
+    np.testing.assert_allclose(ours.measure(start), theirs.measure(start), rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+def test_trials_in_lanes_equal_trials_alone(optimizer):
+    base = training("fedminmax", CLIENTS, "region", rounds=3, batch_size=100, optimizer=optimizer)
+    trials = [
+        replace(
+            base, params={**base.params, "learning_rate": 0.004 * i, "adversary_rate": 0.01 * i}
+        )
+        for i in range(1, 20)
+    ]
+    runtime = InProcess(CLIENTS)
+    alone = [runtime.run([trial])[0] for trial in trials]
+    np.testing.assert_allclose(runtime.run(trials), alone, atol=1e-5)
+
+
+def test_soft_disparity_follows_its_definition():
+    import torch
+
+    from fedbenefit.trainers.torch import soft_disparity
+
+    p = torch.tensor([0.9, 0.6, 0.2, 0.7, 0.4])
+    # Class 1: (0.9 + 0.6) / 3 against 0.7 / 2. Class 0: 0.8 / 3 against 0.6 / 2.
+    assert soft_disparity(p.logit(), torch.tensor([0, 0, 0, 1, 1]), 2) == pytest.approx(0.15)
+    assert soft_disparity(p.logit(), torch.tensor([1, 1, 1, 1, 1]), 2) == 0
+
+
+def test_an_mlp_learns_and_predicts_without_torch():
+    options = {"optimizer": "adam", "learning_rate": 0.02, "batch_size": 64, "rounds": 4}
+    weights = federate("fedavg", CLIENTS, trainer="torch", hidden=(8, 4), **options)
+    rows, selected = pooled(weights, CLIENTS, "sex", hidden=(8, 4))
+    assert metrics.accuracy(rows, selected) > 0.72
+    by_torch = [
+        trainer_class("torch")(r, "sex", (8, 4)).measure(weights[None]) for r in CLIENTS.values()
+    ]
+    np.testing.assert_array_equal(sum(counts[0] for _, counts in by_torch), selected)
+
+
+def test_compact_rows_equal_their_matrix():
+    rng = np.random.default_rng(5)
+    inputs = random_rows(rng).inputs
+    weights = initial_weights(inputs.width, (), rng)
+    np.testing.assert_array_equal(inputs.sparse().toarray(), inputs.matrix())
+    expected = inputs.matrix() @ weights[:-1] + weights[-1]
+    np.testing.assert_allclose(logits(weights, (), inputs), expected, atol=1e-12)
+
+
+def test_every_order_of_rows_is_equally_likely():
+    from scipy.stats import chisquare
+
+    orders = shuffled(4, 24_000, 7)
+    assert (np.sort(orders) == np.arange(4)).all()
+    counts = np.unique(orders, axis=0, return_counts=True)[1]
+    assert len(counts) == 24
+    assert chisquare(counts).pvalue > 0.01

@@ -1,0 +1,77 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from builders import dataset, people
+
+from fedbenefit.data.columns import LABEL, TEST
+from fedbenefit.methods.registry import method_class
+from fedbenefit.specs import RunSpec, Search
+from fedbenefit.tuning import Trial, tune
+
+SEARCH = Search(trials=14, validation_share=0.2, disparity="pooled", min_gain=0.01)
+DATA = dataset()
+
+
+def spec(method, target=0.1, **space):
+    return RunSpec(
+        dataset="data",
+        method=method,
+        use=method,
+        federation="mixed",
+        intervention="sex",
+        space={**method_class(method).space, "rounds": 4, **space},
+        seed=3,
+        target=target,
+    )
+
+
+@pytest.mark.parametrize("method", ["puffle", "reweighing", "fedminmax"])
+def test_changing_the_test_rows_changes_no_tuning_choice(method):
+    table = people()
+    test = table[TEST]
+    table.loc[test, LABEL] = 1 - table.loc[test, LABEL]
+    table.loc[test, ["skill", "hours"]] *= 100
+    table.loc[test, ["job", "sex"]] = ["unheard of", "m"]
+    before, after = (tune(spec(method), SEARCH, data, {}) for data in (DATA, dataset(table)))
+    assert json.dumps(before) == json.dumps(after)
+
+
+def test_the_choice_is_the_most_accurate_sound_trial_under_the_target():
+    result = tune(spec("puffle", batch_size=64), SEARCH, DATA, {})
+    sound = [t for t in result["trials"] if t["disparity"] <= 0.1 and not t["degenerate"]]
+    assert 0 < len(sound) < len(result["trials"]) == 14
+    assert result["trials"][result["chosen"]] == max(sound, key=lambda t: t["accuracy"])
+
+
+def test_a_missed_target_takes_the_lowest_disparity():
+    result = tune(spec("fedminmax", target=0.0), SEARCH, DATA, {})
+    sound = [trial for trial in result["trials"] if not trial["degenerate"]]
+    chosen = result["trials"][result["chosen"]]
+    assert len(result["trials"]) == 49
+    assert not chosen["feasible"]
+    assert chosen["disparity"] == min(trial["disparity"] for trial in sound)
+
+
+def test_degenerate_trials_come_last_even_if_they_meet_the_target():
+    constant = Trial({}, 0.6, 0.0, feasible=True, degenerate=True)
+    unfair = Trial({}, 0.7, 0.9, feasible=False, degenerate=False)
+    diverged = Trial({}, np.nan, np.nan, feasible=False, degenerate=True)
+    assert diverged.merit < constant.merit < unfair.merit
+
+
+def test_a_diverging_trial_spoils_no_other():
+    space = {"learning_rate": [3e38, 0.1], "adversary_rate": 0.1, "batch_size": 8}
+    both = tune(spec("fedminmax", **space), SEARCH, DATA, {})
+    alone = tune(spec("fedminmax", **space | {"learning_rate": 0.1}), SEARCH, DATA, {})
+    assert np.isnan(both["trials"][0]["accuracy"])
+    assert both["trials"][both["chosen"]] == alone["trials"][0]
+
+
+def test_a_cluster_is_tuned_on_its_members_alone():
+    cluster = replace(spec("fedminmax"), federation="cluster")
+    objectives = {"c0": "sex", "c1": "region", "c2": "sex"}
+    without = replace(DATA, train={name: DATA.train[name] for name in ("c0", "c2")})
+    expected = tune(spec("fedminmax"), SEARCH, without, {})["trials"]
+    assert tune(cluster, SEARCH, DATA, objectives)["trials"] == expected
