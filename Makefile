@@ -7,7 +7,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS:%=-c %)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo install test lint
+.PHONY: demo install test lint reproduction
 
 demo: install
 	$(BIN)/snakemake --cores $(CORES) --configfile studies/demo.yaml
@@ -34,3 +34,12 @@ lint: .venv/.installed-test
 .venv/.installed-test: pyproject.toml $(PINS) | .venv/pyvenv.cfg
 	$(INSTALL) -e '.[test]'
 	@touch .venv/.installed $@
+
+# MIRROR is a folder or URL that stands in for the site of the authors' release.
+FROM := $(if $(MIRROR),--config "mirror=$$MIRROR")
+export MIRROR
+
+reproduction: install
+	$(BIN)/snakemake --cores $(CORES) --configfile studies/released.yaml $(FROM)
+	$(BIN)/snakemake --cores $(CORES) --configfile studies/corrected.yaml $(FROM)
+	$(BIN)/snakemake reproduction --cores $(CORES) $(FROM)

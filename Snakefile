@@ -19,6 +19,7 @@ include: "rules/data.smk"
 include: "rules/tune.smk"
 include: "rules/train.smk"
 include: "rules/report.smk"
+include: "rules/reproduce.smk"
 
 
 rule all:

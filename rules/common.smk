@@ -6,6 +6,7 @@ from fedbenefit.workflow import provenance
 
 RESULT_TABLES = ["clients", "pooled", "benefit", "runs", "convergence"]
 TABLES = ["data", "tuning", *RESULT_TABLES, *(["survey"] if plan.surveyed else [])]
+TABLES += ["findings"] if plan.has_claims else []
 
 
 def one_of(names):

@@ -73,6 +73,21 @@ rule evaluate_runs:
         "../scripts/evaluate_runs.py"
 
 
+rule judge_claims:
+    input:
+        benefit=table("benefit"),
+    output:
+        table=table("findings"),
+    log:
+        path("logs/judge_claims.log"),
+    benchmark:
+        path("benchmarks/judge_claims.tsv")
+    params:
+        code=plan.code("judge_claims"),
+    script:
+        "../scripts/judge_claims.py"
+
+
 rule draw_figure:
     input:
         unpack(lambda w: {name: table(name) for name in plan.figures[w.figure].tables}),

@@ -86,6 +86,8 @@ def benefit_rows(
                 **vars(interval),
                 "verdict": verdict(interval, higher_is_better=not is_gap, margin=margin),
                 "target_missed": run.target_missed or other.target_missed,
+                "level": level,
+                "margin": margin,
                 "note": note,
             }
 

@@ -25,6 +25,7 @@ class Plan:
         self.labels = labels_of(study)
         self.attributes = [attribute.model_dump() for attribute in study.attributes]
         self.surveyed = acs.surveyed_states(study)
+        self.has_claims = {"SEX", "MAR"} <= set(study.attribute_names)
         figures, self.left_out = plan_figures(
             datasets=study.datasets,
             attributes=study.attribute_names,
