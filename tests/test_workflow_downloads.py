@@ -1,0 +1,129 @@
+"""Studies that download, from loopback servers in good health or not."""
+
+import itertools
+import json
+import zipfile
+
+import pytest
+from loopback import cached_files, closed_port, serve
+from workflows import Workspace, tiny
+
+from fedbenefit.data.pums import SYNTHETIC_MARK
+from fedbenefit.data.synthetic import write_mirror
+from fedbenefit.files import sha256
+
+CENSUS = tiny(source="census")
+WYOMING = "results/tiny/data/income/states/WY.parquet"
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(tmp_path / "work")
+
+
+@pytest.fixture
+def site(tmp_path):
+    write_mirror(tmp_path / "site", ["WY"], year=2018, horizon="1-Year", rows=500, seed=0)
+    return tmp_path / "site"
+
+
+def rewrite(site, change):
+    """Pass the members of the site's zip, by name, through `change`."""
+    (file,) = site.rglob("*.zip")
+    with zipfile.ZipFile(file) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in change(members).items():
+            archive.writestr(name, content)
+
+
+def assert_stopped(workspace, outcome, *phrases):
+    assert outcome.code != 0
+    assert "Traceback" not in outcome.output
+    assert outcome.last_line.startswith("Error: "), outcome.output[-2000:]
+    for phrase in phrases:
+        assert phrase in outcome.last_line
+    assert not cached_files(workspace.cache)
+
+
+def test_offline_the_paper_stops_and_points_to_the_ways_out(workspace):
+    with closed_port() as url:
+        outcome = workspace.run(study=None, mirror=url, cores=8, check=False)
+    assert_stopped(workspace, outcome, "unreachable", "mirror=", "make demo")
+
+
+def test_a_silent_site_is_waited_for_once_and_not_for_each_state(workspace, site):
+    seen = []
+    with serve(site, faults=itertools.repeat("hang"), seen=seen) as url:
+        outcome = workspace.run(study=None, mirror=url, cores=8, check=False)
+    assert_stopped(workspace, outcome, "unreachable", "mirror=", "make demo")
+    assert len(set(seen)) <= 8
+
+
+@pytest.mark.parametrize(("fault", "phrase"), [("html", "HTML page"), ("truncate", "truncated")])
+def test_a_faulty_download_is_named(workspace, site, fault, phrase):
+    with serve(site, faults=itertools.repeat(fault)) as url:
+        outcome = workspace.run(WYOMING, study=CENSUS, mirror=url, check=False)
+    assert_stopped(workspace, outcome, phrase, "csv_pwy.zip")
+
+
+def test_a_missing_column_is_named(workspace, site):
+    rewrite(site, lambda files: {name: v.replace(b"PINCP", b"OTHER") for name, v in files.items()})
+    with serve(site) as url:
+        outcome = workspace.run(WYOMING, study=CENSUS, mirror=url, check=False)
+    assert_stopped(workspace, outcome, "missing the column PINCP")
+
+
+@pytest.mark.parametrize(
+    ("change", "phrase"),
+    [
+        ({"acs": {"groups": {"A": ["WY", "XX"]}}}, "Unknown state 'XX'"),
+        ({"tuning": {"trails": 5}}, "unknown key 'trails'. Did you mean 'trials'?"),
+        ({"acs": {"year": 2020}}, "Choose the year 2019 or 2021"),
+    ],
+    ids=["state", "key", "year"],
+)
+def test_a_mistake_in_the_study_stops_it_before_any_job(workspace, change, phrase):
+    outcome = workspace.run(study=tiny(source="census", **change), check=False)
+    assert_stopped(workspace, outcome, phrase)
+    assert not outcome.jobs
+
+
+def test_synthetic_downloads_bring_a_warning_whose_advice_works(workspace, site):
+    with serve(site) as url:
+        workspace.run(WYOMING, study=CENSUS, mirror=url)
+    outcome = workspace.run(WYOMING, study=CENSUS)
+    assert not outcome.jobs
+    assert "Warning: results/tiny rests on synthetic files" in outcome.output
+    assert "--forcerun download_state" in outcome.output
+
+    rewrite(site, lambda files: {name: v for name, v in files.items() if name != SYNTHETIC_MARK})
+    outcome = workspace.run(WYOMING, "--forcerun", "download_state", study=CENSUS, mirror=site)
+    assert outcome.rules == {"download_state", "extract_state"}
+    assert "Warning" not in workspace.dry_run(WYOMING, study=CENSUS).output
+
+
+def test_small_states_runs_on_the_real_files(workspace, real_data):
+    seen = []
+    with serve(real_data / "census", seen=seen) as url:
+        workspace.run(study="small_states", mirror=url)
+    assert len(seen) == 10
+    results, tables = workspace.results("small_states"), workspace.tables("small_states")
+    for kind in ("pdf", "png"):
+        assert len(list(results.glob(f"figures/fig??.{kind}"))) == 19
+    assert not any(table["synthetic"].any() for table in tables.values())
+
+    income = tables["data"].query("dataset == 'income'").set_index("client")
+    for state, in_release in {"WY": 2474, "VT": 3389, "RI": 4994}.items():
+        assert abs(income.n_train[state] + income.n_test[state] - in_release) <= 2
+    # The release's ranges, with room for states that it does not have.
+    sex, mar = (income[income.objective == name] for name in ("SEX", "MAR"))
+    assert sex.disparity_SEX.between(0.18, 0.35).all() and (sex.disparity_MAR < 0.13).all()
+    assert mar.disparity_MAR.between(0.11, 0.29).all() and (mar.disparity_SEX < 0.08).all()
+
+    inputs = json.loads((results / "provenance.json").read_text())["inputs"]
+    assert len(inputs) == 10
+    assert inputs == {name: sha256(real_data / name) for name in inputs}
+
+    # Another study finds the files in the cache, now that the server is gone.
+    workspace.run(WYOMING, study=CENSUS, mirror=url)
