@@ -164,13 +164,17 @@ class Study(Section):
 
             for state in sorted(set(self.acs.states) - set(STATES)):
                 raise ValueError(f"has {state}, but the release has only {' '.join(STATES)}")
-        swapped = [task for entry in self.settings.values() for task in entry.swap_objective]
-        for task in (*self.datasets, *swapped):
+        for entry in self.settings.values():
+            for task in sorted(set(entry.swap_objective) - set(self.acs.bias)):
+                raise ValueError(
+                    f"has the unknown dataset {task!r} in `swap_objective`. "
+                    f"{suggest(task, self.acs.bias)}"
+                )
+        for task in self.datasets:
             if task not in self.acs.bias:
                 raise ValueError(
                     f"has the unknown dataset {task!r}. {suggest(task, self.acs.bias)}"
                 )
-        for task in self.datasets:
             for group in (group for group, states in self.acs.groups.items() if states):
                 key = f"acs.bias.{task}.{group}"
                 treatment = self.acs.bias[task].get(group)
