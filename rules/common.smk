@@ -29,7 +29,8 @@ def downloads():
 
 def default_targets():
     figures = [path(f"figures/{name}.{kind}") for name in plan.figures for kind in ("pdf", "png")]
-    return [*map(table, TABLES), *figures, path("figures/README.txt"), path("provenance.json")]
+    others = ["figures/README.txt", "provenance.json", "report.html"]
+    return [*map(table, [*TABLES, "answers"]), *figures, *map(path, others)]
 
 
 wildcard_constraints:

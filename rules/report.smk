@@ -1,3 +1,6 @@
+report: "captions/workflow.rst"
+
+
 rule tabulate_survey:
     input:
         [
@@ -93,7 +96,12 @@ rule draw_figure:
         unpack(lambda w: {name: table(name) for name in plan.figures[w.figure].tables}),
     output:
         pdf=path("figures/{figure}.pdf"),
-        png=path("figures/{figure}.png"),
+        png=report(
+            path("figures/{figure}.png"),
+            caption="captions/figure.rst",
+            category="Figures",
+            labels=lambda w: {"Figure": w.figure, "Shows": plan.figures[w.figure].title},
+        ),
     log:
         path("logs/draw_figure/{figure}.log"),
     benchmark:
@@ -130,3 +138,23 @@ rule record_provenance:
         versions=provenance.versions(study),
     script:
         "../scripts/record_provenance.py"
+
+
+rule write_report:
+    input:
+        tables=[table(name) for name in TABLES],
+        figures=[path(f"figures/{name}.png") for name in plan.figures],
+        provenance=path("provenance.json"),
+    output:
+        page=report(path("report.html"), caption="captions/page.rst", category="Answer"),
+        answers=report(table("answers"), caption="captions/answers.rst", category="Answer"),
+    log:
+        path("logs/write_report.log"),
+    benchmark:
+        path("benchmarks/write_report.tsv")
+    params:
+        figures=[asdict(figure) for figure in plan.figures.values()],
+        left_out=plan.left_out,
+        code=plan.code("write_report"),
+    script:
+        "../scripts/write_report.py"

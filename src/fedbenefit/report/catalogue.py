@@ -62,6 +62,7 @@ def plan_figures(
     federations: list[str],
     has_fair_methods: bool,
     has_survey: bool,
+    level: float = 0.95,
 ) -> tuple[list[FigureSpec], dict[str, str]]:
     """The figures of a study in order, and the reason for each one that is left out.
 
@@ -87,7 +88,7 @@ def plan_figures(
             elif reason := obstacles.get(kind.split("_vs_")[-1]):
                 left_out[name] = reason
             else:
-                figures.append(_describe(name, kind, dataset))
+                figures.append(_describe(name, kind, dataset, level))
     return sorted(figures, key=lambda spec: spec.name), dict(sorted(left_out.items()))
 
 
@@ -112,7 +113,7 @@ def _obstacles(
     return found
 
 
-def _describe(name: str, kind: str, dataset: str) -> FigureSpec:
+def _describe(name: str, kind: str, dataset: str, level: float) -> FigureSpec:
     tables: tuple[str, ...]
     if kind == "survey":
         title = "Label disparity in every state before biasing"
@@ -136,9 +137,9 @@ def _describe(name: str, kind: str, dataset: str) -> FigureSpec:
         caption = (
             f"Each client's test {metric} {difference}. "
             f"{'Positive' if metric == 'accuracy' else 'Negative'} values are gains. "
-            "Clients are ranked within each panel, and lines are paired 95% intervals. "
-            "Solid green marks a clear benefit, pale green a favourable sign that is not clear, "
-            "and grey-violet a clear harm."
+            f"Clients are ranked within each panel, and lines are paired {100 * level:g}% "
+            "intervals. Solid green marks a clear benefit, pale green a favourable sign that is "
+            "not clear, and grey-violet a clear harm."
         )
         tables = ("data", "runs", "benefit")
     if dataset in _TASKS:

@@ -23,6 +23,8 @@ _TALLEST = 30 * 72
 _FOOTNOTES = {
     "target_missed": "Target missed: no tuning trial met the disparity target for a run on one "
     "side of this comparison, so that run uses the trial with the lowest disparity.",
+    "drifted": "Drifted: the chosen trial of a run in this comparison met the disparity target, "
+    "but its final models are more than a quarter above it.",
     "degenerate": "Degenerate: every tuning trial of a run in this comparison diverged or was "
     "about as accurate as predicting one class.",
     "fedavg_meets_target": "† FedAvg already meets the disparity target of a run in this "
@@ -116,7 +118,7 @@ def _legends(page: Page, chart: Chart, symbols: dict[str, tuple[str, str]]) -> N
     if held - set(symbols):
         entries.append((marker(*style.NO_OBJECTIVE), "No objective"))
     if chart.shades:
-        entries.append((Line2D([], [], color=style.MUTED, linewidth=0.8), "Paired 95% interval"))
+        entries.append((Line2D([], [], color=style.MUTED, linewidth=0.8), chart.interval))
     if entries:
         page.legend(entries)
     entries = []
@@ -134,7 +136,7 @@ def _heading(panel: Panel, room: float) -> list[tuple[str, float, bool, str]]:
         (panel.heading, style.BODY, True, style.INK),
         (panel.detail + dagger, style.BODY - 0.5, False, style.INK),
     ]
-    for flag in ("target_missed", "degenerate"):
+    for flag in ("target_missed", "drifted", "degenerate"):
         if flag in panel.flags:
             which = f" ({', '.join(panel.flags[flag])})" if panel.flags[flag] else ""
             parts.append((flag.replace("_", " ") + which, style.SMALL, True, style.ALERT))

@@ -1,7 +1,7 @@
 """What a figure shows: the rows of the tables, sorted into ranked panels."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import pandas as pd
 from fedbenefit.report import lettering, style
 
 _DISPARITY = "disparity_"
-_FLAGS = ("target_missed", "degenerate", "fedavg_meets_target")
+_FLAGS = ("target_missed", "drifted", "degenerate", "fedavg_meets_target")
 _AGAINST = {
     "local": "each method minus the plain local model",
     "local_fair": "each federation minus the fair local model",
@@ -65,6 +65,7 @@ class Chart:
     source: str
     shades: dict[str, str] = field(default_factory=dict)
     by_objective: bool = True
+    interval: str = "Paired interval"
 
 
 class _Selection(NamedTuple):
@@ -117,11 +118,15 @@ def comparison_chart(tables: Mapping[str, pd.DataFrame], metric: str, baseline: 
             panels.append(Panel(heading, ranked, direction, detail, flags))
         blocks.append(Block(f"{label}: {_AGAINST[baseline]}", panels))
     shades = _SHADES_OF_RIVALS if baseline == "other_intervention" else _SHADES
-    return Chart(blocks, list(data["client"]), attributes, "benefit", shades)
+    chart = Chart(blocks, list(data["client"]), attributes, "benefit", shades)
+    if "level" in benefit and len(benefit):
+        return replace(chart, interval=f"Paired {100 * benefit['level'].iloc[0]:g}% interval")
+    return chart
 
 
 def _flags(runs: pd.DataFrame, attributes: dict[str, str]) -> dict[str, list[str]]:
-    flagged = {flag: set(runs.loc[runs[flag].eq(True), "intervention"]) for flag in _FLAGS}
+    known = [flag for flag in _FLAGS if flag in runs]
+    flagged = {flag: set(runs.loc[runs[flag].eq(True), "intervention"]) for flag in known}
     return {
         flag: [label for name, label in attributes.items() if name in interventions]
         for flag, interventions in flagged.items()

@@ -29,8 +29,11 @@ def fingerprint(script: Path, *modules: str) -> str:
 
 @functools.cache
 def _text(module: str) -> str:
+    """A module's source, followed by the templates beside it if it names their folder."""
     path = _SOURCE.joinpath(*module.split(".")).with_suffix(".py")
-    return path.read_text(encoding="utf-8") if path.is_file() else ""
+    text = path.read_text(encoding="utf-8") if path.is_file() else ""
+    templates = sorted(path.parent.glob("templates/[!.]*")) if '"templates"' in text else []
+    return text + "".join(file.read_text(encoding="utf-8") for file in templates)
 
 
 @functools.cache

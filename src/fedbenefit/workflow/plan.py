@@ -34,6 +34,7 @@ class Plan:
                 run.federation != NONE and run.intervention != NONE for run in self.runs.values()
             ),
             has_survey=bool(self.surveyed),
+            level=study.verdicts.level,
         )
         self.figures = {figure.name: figure for figure in figures}
 

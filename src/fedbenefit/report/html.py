@@ -1,0 +1,155 @@
+"""report.html: one offline file, made from the result tables alone."""
+
+import base64
+import io
+import json
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+import yaml
+from PIL import Image
+
+from fedbenefit.errors import UserError
+from fedbenefit.report import charts
+from fedbenefit.report.answers import answers_against, tally
+from fedbenefit.report.catalogue import FigureSpec
+from fedbenefit.report.caveats import caveats, title
+from fedbenefit.report.options import OUTCOMES, RUN, baselines, judge, named_runs
+from fedbenefit.report.picker import attributes, picker_data
+from fedbenefit.specs import NONE
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def render(
+    tables: Mapping[str, pd.DataFrame],
+    figures: Sequence[tuple[FigureSpec, Path]],
+    left_out: Mapping[str, str],
+    provenance: Mapping[str, Any],
+) -> str:
+    """The report's text. `figures` pairs each with its PNG, and `left_out` says why others lack.
+
+    A part whose table is absent (findings, pooled, tuning, convergence) is left out.
+    """
+    for name in ("data", "runs", "clients", "benefit"):
+        if name not in tables:
+            raise UserError(f"The report is made from the table {name}.csv, which is missing.")
+    study, data = provenance["study"], tables["data"]
+    level = study["verdicts"]["level"]
+    runs = named_runs(tables)
+    judged, alone = judge(tables, runs), baselines(runs)
+    answers = {name: answers_against(data, runs, judged, name) for name in alone}
+    datasets = [
+        {
+            "title": title(name),
+            "tallies": {b: tally(answers[b], judged, name, b, level) for b in alone},
+            "overviews": {b: _overview(answers[b], runs, judged, name, b) for b in alone},
+            "runs": _federated_runs(tables, runs[runs["dataset"] == name], study),
+            "claims": _claims(tables, name),
+        }
+        for name in data["dataset"].unique()
+    ]
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = _number
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment.get_template("report.html").render(
+        study=study,
+        provenance=provenance,
+        study_text=yaml.safe_dump(dict(study), sort_keys=False, allow_unicode=True),
+        level=f"{100 * level:g}%",
+        margin=study["verdicts"]["margin"],
+        synthetic=bool(data["synthetic"].eq(True).any()),
+        outcomes=OUTCOMES,
+        baselines=alone,
+        attributes=attributes(data),
+        datasets=datasets,
+        caveats=caveats(tables, runs, study),
+        picker=picker_data(tables, runs, judged, answers),
+        figures=[(spec, _embedded(path)) for spec, path in figures],
+        left_out=left_out,
+    )
+
+
+def _overview(
+    answers: pd.DataFrame, runs: pd.DataFrame, judged: pd.DataFrame, dataset: str, baseline: str
+) -> dict[str, Any]:
+    """A row for each client, whose `index` is its place in the picker, and a column a run."""
+    columns = runs[(runs["dataset"] == dataset) & (runs["federation"] != NONE)]
+    own = judged[judged["run"].isin(columns["run"]) & (judged["baseline"] == baseline)]
+    cells = {(c, r): (o, n) for c, r, o, n in own[["client", "run", "outcome", "note"]].to_numpy()}
+    rows = answers[answers["dataset"] == dataset].reset_index().to_dict("records")
+    numbers, wins = list(columns["run"]), own.loc[own["outcome"] == "better", "run"].value_counts()
+    gaps = own[own["note"] != ""].groupby("note", sort=False)["client"].unique()
+    return {
+        "columns": columns.assign(wins=[wins.get(n, 0) for n in numbers]).to_dict("records"),
+        "rows": [row | {"cells": [cells.get((row["client"], n)) for n in numbers]} for row in rows],
+        "gaps": {note: list(clients) for note, clients in gaps.items()},
+    }
+
+
+def _federated_runs(
+    tables: Mapping[str, pd.DataFrame], runs: pd.DataFrame, study: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    parts = {
+        name: dict(iter(tables[name].groupby(RUN)))
+        for name in ("tuning", "convergence", "pooled")
+        if name in tables and len(tables[name])
+    }
+    described = []
+    for run in runs[runs["federation"] != NONE].to_dict("records"):
+        key = tuple(run[column] for column in RUN)
+        trials, points, pooled = (
+            parts.get(name, {}).get(key) for name in ("tuning", "convergence", "pooled")
+        )
+        settings = study.get("settings", {}).get(run["method"], {})
+        bounded = settings.get("disparity") or study.get("tuning", {}).get("disparity", "pooled")
+        target = float(run["target"])
+        run["params"] = json.loads(run.get("params", "{}"))
+        run["tuning"] = None if trials is None else charts.tuning_chart(trials, target)
+        run["curves"] = [] if points is None else charts.convergence_chart(points, target, bounded)
+        run["pooled"] = {} if pooled is None else pooled.mean(numeric_only=True).to_dict()
+        described.append(run)
+    return described
+
+
+def _claims(tables: Mapping[str, pd.DataFrame], dataset: str) -> list[dict[str, list[Any]]]:
+    """Each claim's rows of findings.csv, by rule."""
+    claims: dict[str, dict[str, list[Any]]] = {}
+    for row in tables.get("findings", pd.DataFrame()).to_dict("records"):
+        if row["dataset"] == dataset:
+            filled = {key: "" if pd.isna(value) else value for key, value in row.items()}
+            claims.setdefault(row["claim"], {}).setdefault(row["rule"], []).append(filled)
+    return list(claims.values())
+
+
+def _number(value: Any, form: str = ".3f") -> str:
+    if isinstance(value, str):
+        return value or "n/a"
+    if not isinstance(value, int | float):
+        return "n/a" if value is None else str(value)
+    if isinstance(value, int) and form.endswith("g"):
+        return str(value)
+    return format(value, form).replace("-", "−") if math.isfinite(value) else "n/a"
+
+
+def _embedded(path: Path) -> dict[str, Any]:
+    """With a palette, a figure keeps its resolution at about a quarter of the size."""
+    with Image.open(path) as image:
+        small = image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+    # The octree averages near-whites into the background, which would show as a grey box.
+    palette = small.getpalette() or []
+    colours = [palette[i : i + 3] for i in range(0, len(palette), 3)]
+    small.putpalette([v for rgb in colours for v in ([255] * 3 if min(rgb) > 250 else rgb)])
+    small.save(stream := io.BytesIO(), "PNG")
+    encoded = base64.b64encode(stream.getvalue()).decode("ascii")
+    return {"source": f"data:image/png;base64,{encoded}", "size": small.size}
