@@ -7,7 +7,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS:%=-c %)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo install test lint reproduction
+.PHONY: demo install test lint reproduction bench bench-workflow
 
 demo: install
 	$(BIN)/snakemake --cores $(CORES) --configfile studies/demo.yaml
@@ -43,3 +43,9 @@ reproduction: install
 	$(BIN)/snakemake --cores $(CORES) --configfile studies/released.yaml $(FROM)
 	$(BIN)/snakemake --cores $(CORES) --configfile studies/corrected.yaml $(FROM)
 	$(BIN)/snakemake reproduction --cores $(CORES) $(FROM)
+
+bench: .venv/.installed-test
+	$(BIN)/python benchmarks/run.py --mirror "$$MIRROR"
+
+bench-workflow: install
+	$(BIN)/python benchmarks/workflow.py --mirror "$$MIRROR"

@@ -112,7 +112,7 @@ def test_local_is_scikit_learns_model():
 
 def test_local_fair_gives_the_probabilities_of_fairlearns_mixture():
     x = ROWS.inputs.matrix()
-    learner = LogisticRegression(max_iter=1000)
+    learner = LogisticRegression(solver="newton-cholesky")
     mixture = ExponentiatedGradient(learner, DemographicParity())
     mixture.fit(x, ROWS.labels, sensitive_features=ROWS.groups["sex"])
     decided = LocalFair(LocalFair.space).fit(ROWS, "sex").decide(ROWS.inputs)

@@ -8,6 +8,7 @@ import numpy as np
 from fedbenefit.data.dataset import Dataset
 from fedbenefit.evaluation import metrics
 from fedbenefit.models import Model
+from fedbenefit.rows import Rows
 from fedbenefit.runs import Outcome, Run
 from fedbenefit.runtimes.inprocess import InProcess
 from fedbenefit.runtimes.protocol import Training
@@ -30,15 +31,21 @@ def train_together(
     if not members:
         return Run(spec, list(seeds), {}, data.encoding, {})
     params = tuned["trials"][tuned["chosen"]]["params"]
-    trainings = [
-        Training.of(spec, params, members, derive(spec.seed, "final", spec.dataset, seed))
-        for seed in seeds
-    ]
+    trainings = trainings_of(spec, params, members, seeds, data.groups)
     local = InProcess({client: data.train[client] for client in members})
     histories = (runtime or local.run)(trainings)
-    models = [Model(history[-1:], tuple(spec.hidden)) for history in histories]
+    finals = [Model(history[-1:], tuple(spec.hidden)) for history in histories]
     outcomes = {
-        client: Outcome.of(spec.intervention, models, data.test[client]) for client in members
+        name: outcome_of(
+            spec,
+            name,
+            trainings,
+            finals,
+            data.train[name],
+            data.test[name],
+            objectives.get(name, ""),
+        )
+        for name in members
     }
     convergence = [
         {"seed": seed, **point}
@@ -46,6 +53,33 @@ def train_together(
         for point in _convergence(local, training, history)
     ]
     return Run(spec, list(seeds), params, data.encoding, outcomes, convergence)
+
+
+def trainings_of(
+    spec: RunSpec,
+    params: Mapping[str, Any],
+    members: Sequence[str],
+    seeds: Sequence[int],
+    groups: Mapping[str, Sequence[str]],
+) -> list[Training]:
+    """On the server: the trainings that make up a run."""
+    return [
+        Training.of(spec, params, members, derive(spec.seed, "final", spec.dataset, seed))
+        for seed in seeds
+    ]
+
+
+def outcome_of(
+    spec: RunSpec,
+    client: str,
+    trainings: Sequence[Training],
+    finals: Sequence[Model],
+    train: Rows,
+    test: Rows,
+    objective: str,
+) -> Outcome:
+    """On a client: its models and predictions, from the final model of each training."""
+    return Outcome.of(spec.intervention, list(finals), test)
 
 
 def _convergence(local: InProcess, training: Training, history: np.ndarray) -> list[dict]:

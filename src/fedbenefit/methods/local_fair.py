@@ -5,7 +5,7 @@ import numpy as np
 
 from fedbenefit.methods.base import LocalMethod
 from fedbenefit.models import Model
-from fedbenefit.rows import Rows
+from fedbenefit.rows import Inputs, Rows
 from fedbenefit.space import Allowed
 
 
@@ -29,7 +29,7 @@ class LocalFair(LocalMethod):
         # AIF360 wants a DataFrame. Row numbers spare it a dense copy of the one-hot columns.
         frame = pd.DataFrame({"row": np.arange(len(rows)), "group": rows.groups[attribute]})
         constraint = DemographicParity(difference_bound=self.params["bound"])
-        learner = _Learner(rows.inputs.sparse(), self.params["C"])
+        learner = _Learner.on(rows.inputs, self.params["C"])
         mixture = _reduction()("group", learner, constraint).fit(frame, rows.labels).model_
         shares = mixture.weights_[mixture.weights_ > 0]
         weights = [_weights(mixture.predictors_[i], rows.inputs.width) for i in shares.index]
@@ -37,20 +37,31 @@ class LocalFair(LocalMethod):
 
 
 class _Learner:
-    """Weighted logistic regression on the one matrix that every call of the reduction uses."""
+    """Weighted logistic regression on the one matrix that every call of the reduction uses.
 
-    def __init__(self, matrix: Any, c: float) -> None:
-        self.matrix, self.c = matrix, c
+    The calls share one solver, so each starts from the last solution.
+    """
 
-    def __sklearn_clone__(self) -> "_Learner":
-        return _Learner(self.matrix, self.c)
+    def __init__(self, matrix: Any, solver: Any) -> None:
+        self.matrix, self.solver = matrix, solver
 
-    def fit(self, _: Any, labels: Any, sample_weight: Any) -> "_Learner":
+    @classmethod
+    def on(cls, inputs: Inputs, c: float) -> "_Learner":
         from sklearn.linear_model import LogisticRegression
 
-        learner = LogisticRegression(C=self.c, max_iter=1000)
-        learner.fit(self.matrix, labels, sample_weight=sample_weight)
-        self.weights = np.append(learner.coef_, learner.intercept_)
+        # Newton's method needs a few steps where lbfgs needs hundreds, but each costs width².
+        narrow = inputs.width <= 200
+        name = "newton-cholesky" if narrow else "lbfgs"
+        solver = LogisticRegression(C=c, solver=name, max_iter=1000, warm_start=True)
+        fits = narrow and len(inputs) * inputs.width <= 2e7
+        return cls(inputs.matrix() if fits else inputs.sparse(), solver)
+
+    def __sklearn_clone__(self) -> "_Learner":
+        return _Learner(self.matrix, self.solver)
+
+    def fit(self, _: Any, labels: Any, sample_weight: Any) -> "_Learner":
+        self.solver.fit(self.matrix, labels.to_numpy(), sample_weight.to_numpy())
+        self.weights = np.append(self.solver.coef_, self.solver.intercept_)
         return self
 
     def predict(self, _: Any) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fedbenefit.trainers.compiler import helper, kernel
-from fedbenefit.trainers.simd import at, f32, load8, sigmoid, store, total
+from fedbenefit.trainers.simd import at, f32, load8, sigmoid, store, total, warm
 
 Array = Any  # inside a kernel, numba's types replace numpy's
 ROWS = "float32[:, ::1], uint16[:, ::1], uint16[::1]"
@@ -123,6 +123,9 @@ def train_one(
     slope, cell = np.empty(batch_size, f32), np.empty(batch_size, np.uint16)
     tally = np.empty((len(cell_weights) // 2 - 1, 3))
     velocity, steps = 0.0, 0
+    warm(x)
+    warm(ids)
+    warm(cells)
     for epoch in range(len(orders)):
         for start in range(0, len(cells), batch_size):
             batch = orders[epoch, start : start + batch_size]

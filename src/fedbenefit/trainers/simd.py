@@ -119,6 +119,24 @@ def _power_of_two(_: Any, exponent: Any) -> Any:
     return types.float32(types.float32), emit
 
 
+@intrinsic
+def _touch(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        builder.load_atomic(
+            builder.gep(data, [arguments[1]]), "monotonic", array.dtype.bitwidth // 8
+        )
+
+    return types.void(array, types.intp), emit
+
+
+@helper
+def warm(array: Any) -> None:
+    """Read each cache line in order, which is far faster than meeting them in shuffled order."""
+    for index in range(0, array.size, 64 // array.itemsize):
+        _touch(array, index)
+
+
 f32: Any = np.float32
 
 

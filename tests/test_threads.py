@@ -1,0 +1,35 @@
+import json
+
+from workflows import Workspace, tiny
+
+# Python imports this at the start of every job.
+SPY = """
+import atexit, json, os, sys
+
+def record():
+    if "scripts" not in sys.argv[0]:
+        return
+    from threadpoolctl import threadpool_info
+    sizes = {pool["prefix"]: pool["num_threads"] for pool in threadpool_info()}
+    if "pyarrow" in sys.modules:
+        sizes["pyarrow"] = sys.modules["pyarrow"].cpu_count()
+    if "torch" in sys.modules:
+        sizes["torch"] = sys.modules["torch"].get_num_threads()
+    with open(os.environ["THREAD_LOG"], "a") as log:
+        print(json.dumps(sizes), file=log)
+
+atexit.register(record)
+"""
+
+
+def test_jobs_keep_to_one_thread_also_with_the_torch_trainer(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(SPY)
+    env = {"PYTHONPATH": str(tmp_path), "THREAD_LOG": str(tmp_path / "threads")}
+    study = tiny(trainer="torch", hidden=[4], acs={"groups": {"A": ["WY"], "B": ["VT"]}})
+    runs = [
+        f"results/tiny/runs/income/{run}.npz" for run in ("local-none-none", "puffle-mixed-SEX")
+    ]
+    Workspace(tmp_path / "work").run(*runs, study=study, cores=8, env=env)
+    jobs = [json.loads(line) for line in (tmp_path / "threads").read_text().splitlines()]
+    assert {"pyarrow", "torch"} < {pool for job in jobs for pool in job}
+    assert {size for job in jobs for size in job.values()} == {1}
