@@ -119,3 +119,28 @@ def _benefit(run, objectives, attributes, rng):
                     "target_missed": False,
                     "note": "",
                 }
+
+
+def fake_study(**options) -> dict[str, pd.DataFrame]:
+    """`fake_tables`, with `clients`, `pooled`, `tuning` and `convergence` to match."""
+    tables = fake_tables(**options)
+    runs, benefit = tables["runs"], tables["benefit"]
+    run = ["dataset", "method", "federation", "intervention"]
+    rows = benefit[benefit["baseline"] == "local"]
+    alone = rows[rows["method"] == "local_fair"]
+    alone = alone.assign(method="local", intervention="none", value=alone["baseline_value"])
+    values = pd.concat([alone, rows]).set_index([*run, "client", "metric"])["value"].unstack()
+    metrics = list(values.columns)
+    federated = runs.loc[(runs["federation"] != "none") & (runs["n_clients"] > 0), run]
+    steps = np.arange(4)
+    curve = {"accuracy": 0.6 + 0.05 * steps, "disparity": 0.02 * steps}
+    trials = {"feasible": steps < 3, "degenerate": steps == 0, "chosen": steps == 2}
+    pooled = dict.fromkeys(metrics, 0.01) | {f"mean_client_{name}": 0.11 for name in metrics}
+    return tables | {
+        "clients": values.reset_index().assign(seed=0, selection_rate=0.3, note=""),
+        "pooled": federated.assign(seed=0, **pooled),
+        "tuning": federated.merge(pd.DataFrame({"trial": steps, **curve, **trials}), "cross"),
+        "convergence": federated.merge(
+            pd.DataFrame({"seed": 0, "round": steps, "loss": 1 / (1 + steps), **curve}), "cross"
+        ),
+    }

@@ -66,7 +66,7 @@ def _targets(runs: pd.DataFrame, study: Mapping[str, Any]) -> Iterator[Caveat]:
             f"{fair['label'].iloc[0]} trains to a bound of {bound:g} on the client's own rows. "
             f"The federations are tuned to {' or '.join(f'{t:g}' for t in targets)} "
             f"{'on pooled rows' if pooled else 'in the mean over clients'}. "
-            "Part of any difference comes from these settings, not from federating.",
+            "A difference may come from these settings and not from federating.",
         )
 
 

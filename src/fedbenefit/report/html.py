@@ -5,6 +5,7 @@ import io
 import json
 import math
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +92,7 @@ def _overview(
     numbers, wins = list(columns["run"]), own.loc[own["outcome"] == "better", "run"].value_counts()
     gaps = own[own["note"] != ""].groupby("note", sort=False)["client"].unique()
     return {
+        "methods": [(label, len(list(same))) for label, same in groupby(columns["label"])],
         "columns": columns.assign(wins=[wins.get(n, 0) for n in numbers]).to_dict("records"),
         "rows": [row | {"cells": [cells.get((row["client"], n)) for n in numbers]} for row in rows],
         "gaps": {note: list(clients) for note, clients in gaps.items()},

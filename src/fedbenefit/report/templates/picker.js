@@ -4,7 +4,7 @@
   if (!byId("picker")) return;
   const data = JSON.parse(byId("picker-data").textContent);
   const [clients, baselines, more] = ["pick-client", "pick-baseline", "pick-more"].map(byId);
-  const glyphs = { better: "▲", "trade-off": "◆", unclear: "○", worse: "▼", "no verdict": "?" };
+  const glyphs = { better: "✓", "trade-off": "◆", unclear: "○", worse: "✗", "no verdict": "?" };
 
   // Strings become text nodes, so a name is never read as markup.
   function make(tag, className, ...children) {
@@ -37,11 +37,10 @@
     const outcome = option.outcomes[baseline];
     const name = heading("row", isolated(run.name), run.baseline === null ? "" : " (alone)");
     for (const flag of run.flags) name.append(" ", make("span", "flag", flag));
-    const verdict = make("td", "verdict", run.baseline === baseline ? "Baseline" : "");
-    if (outcome) verdict.append(badge(outcome));
-    for (const note of option.notes) verdict.append(make("small", "", note));
+    name.append(make("div", "verdict", outcome ? badge(outcome) : run.baseline === baseline ? "Baseline" : ""));
+    for (const note of option.notes) name.append(make("small", "", note));
     const cells = metrics.map((m) => cell(option.values[m], option.changes[baseline][m]));
-    return make("tr", run.baseline === baseline ? "baseline" : "", name, verdict, ...cells);
+    return make("tr", run.baseline === baseline ? "baseline" : "", name, ...cells);
   }
 
   function show() {
@@ -63,7 +62,7 @@
     const labels = metrics.map((m) =>
       heading("col", isolated(data.metrics[m].label), m === client.own ? make("small", "", "own objective") : ""));
     byId("client-options").replaceChildren(
-      make("thead", "", make("tr", "", heading("col", "Option"), heading("col", "Verdict"), ...labels)),
+      make("thead", "", make("tr", "", heading("col", "Option and verdict"), ...labels)),
       make("tbody", "", ...client.options.map((option) => row(option, baseline, metrics))),
     );
   }
