@@ -1,0 +1,3 @@
+from fedbenefit.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,169 @@
+"""Starting Snakemake on a study, from any folder."""
+
+import json
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from fedbenefit.errors import UserError, require_extra
+from fedbenefit.files import StrPath
+from fedbenefit.loading import load_study, workflow_folder
+
+_SETS_CORES = re.compile(r"--(cores|jobs)$|-[a-zA-Z]*[cj](\d*|all)$")
+_REWRITTEN = ("--mirror", "--profile", "--configfile", "--configfiles", "--cores", "--jobs")
+
+
+def run_study(
+    study: StrPath,
+    *,
+    cores: int | str | None,
+    mirror: str | None = None,
+    directory: StrPath | None = None,
+    options: Sequence[str] = (),
+    progress_only: bool = False,
+) -> int:
+    """Run a study, given by name or file, in `directory`. Returns Snakemake's exit code.
+
+    `cores=None` leaves the number to `options` or their profile, or else takes all.
+    `progress_only` shows a progress line, warnings and errors in place of the job listing.
+    """
+    words = _split(options)
+    mirror = _take_mirror(words) or mirror
+    if mirror and "://" not in mirror:
+        mirror = str(Path(mirror).expanduser().absolute())
+    checked = load_study(study, **({"mirror": mirror} if mirror else {}))
+    folder = Path(directory or ".").absolute()
+    with _config_file(checked.model_dump(mode="json", exclude_unset=True), folder) as config:
+        return _call(_command(config, cores, words), folder, progress_only)
+
+
+def _split(options: Sequence[str]) -> list[str]:
+    """`--profile=x` as two words, for the options that are looked at here."""
+    pairs = (word.split("=", 1) for word in map(str, options))
+    return [w for pair in pairs for w in (pair if pair[0] in _REWRITTEN else ["=".join(pair)])]
+
+
+def _take_mirror(words: list[str]) -> str | None:
+    mirror = None
+    while "--mirror" in words:
+        at = words.index("--mirror")
+        if at + 1 == len(words) or words[at + 1].startswith("-"):
+            raise UserError("--mirror needs a folder or URL after it.")
+        mirror = words[at + 1]
+        # A flag that is on anyway keeps a list before this place from swallowing a target after it.
+        words[at : at + 2] = ["--rerun-incomplete"]
+    return mirror
+
+
+@contextmanager
+def _config_file(content: dict, folder: Path) -> Iterator[str]:
+    """JSON, because Snakemake runs YAML as a template. In `folder`, which cluster nodes see."""
+    with ExitStack() as stack:
+        try:
+            (folder / ".snakemake").mkdir(parents=True, exist_ok=True)
+            # Only its owner can read it, since a mirror's URL may hold a password.
+            file = stack.enter_context(
+                tempfile.NamedTemporaryFile(
+                    "w", prefix="study-", suffix=".json", dir=folder / ".snakemake"
+                )
+            )
+        except OSError as error:
+            raise UserError(
+                f"Cannot write in {folder}: {error.strerror}. Use another folder."
+            ) from None
+        json.dump(content, file)
+        file.flush()
+        yield file.name
+
+
+def _command(config: str, cores: int | str | None, words: list[str]) -> list[str]:
+    bundle = workflow_folder()
+    # -P keeps the user's own Python files from shadowing modules.
+    command = [sys.executable, "-P", "-m", "snakemake", "--configfile", config]
+    command += ["--snakefile", str(bundle / "Snakefile")]
+    command += ["--workflow-profile", str(bundle / "profiles" / "default")]
+    given, on_cluster = [], False
+    for before, word in zip(["", *words], words, strict=False):
+        if before in ("--configfile", "--configfiles"):
+            # Snakemake heeds only the last of these options.
+            given.append(config)
+        if before == "--profile" and word in ("slurm", "profiles/slurm"):
+            require_extra("snakemake_executor_plugin_slurm", "slurm", "`--profile slurm`")
+            on_cluster = True
+            word = str(Path(word).absolute() if _is_profile(word) else bundle / "profiles/slurm")
+        given.append(word)
+    if cores is None and not on_cluster and not any(map(_SETS_CORES.match, words)):
+        cores = None if "--profile" in words else "all"
+    return [*command, *([] if cores is None else ["--cores", str(cores)]), *given]
+
+
+def _is_profile(folder: str) -> bool:
+    return any(Path(folder).glob("config*.yaml")) or any(Path(folder).glob("profile*.yaml"))
+
+
+def _call(command: list[str], folder: Path, progress_only: bool) -> int:
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        stdout=subprocess.PIPE if progress_only else None,
+        stderr=subprocess.STDOUT if progress_only else None,
+        text=True,
+        errors="replace",
+    ) as process:
+        # Ctrl-C reaches Snakemake by itself, and it needs time to stop its jobs.
+        with _handling(signal.SIGINT, None), _handling(signal.SIGTERM, process):
+            tail = _show_progress(process.stdout) if process.stdout else []
+            code = process.wait()
+        if code:
+            sys.stderr.writelines(_cause(tail))
+    return code if code >= 0 else 128 - code
+
+
+@contextmanager
+def _handling(number: int, forward_to: subprocess.Popen | None) -> Iterator[None]:
+    try:
+        before = signal.signal(number, lambda *_: forward_to and forward_to.send_signal(number))
+    except ValueError:  # Only the main thread handles signals.
+        yield
+        return
+    try:
+        yield
+    finally:
+        signal.signal(number, before)
+
+
+def _show_progress(lines: Iterable[str]) -> list[str]:
+    """One line that is redrawn on a terminal, or a line a tenth elsewhere. Returns the tail."""
+    tail: deque[str] = deque(maxlen=200)
+    terminal, tenths, pending = sys.stderr.isatty(), -1, ""
+    for line in lines:
+        tail.append(line)
+        if line.startswith("Warning: "):
+            print(pending + line, end="", file=sys.stderr, flush=True)
+            pending = ""
+        elif match := re.match(r"(\d+) of (\d+) steps", line):
+            done, total = map(int, match.groups())
+            text = f"{done} of {total} steps done"
+            if terminal:
+                print(f"\r{text}", end="", file=sys.stderr, flush=True)
+                pending = "\n"
+            elif 10 * done // total > tenths:
+                print(text, file=sys.stderr, flush=True)
+                tenths = 10 * done // total
+    sys.stderr.write(pending)
+    return list(tail)
+
+
+def _cause(tail: list[str]) -> list[str]:
+    """Errors of bad input close the output, after a blank line. Anything else needs it all."""
+    starts = [at for at, line in enumerate(tail) if line.startswith("Error: ")]
+    if not starts or any(line.startswith("Exiting because") for line in tail[starts[-1] :]):
+        return tail
+    ends = [at for at, line in enumerate(tail) if line.startswith("Exiting because")]
+    return tail[next(at for at in starts if at > max(ends, default=-1)) :]
