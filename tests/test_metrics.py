@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
-from fedbenefit.evaluation import metrics
+from fedbenefit.evaluation import metrics, reported
 
 
 def counts(groups, labels, predictions, n_groups):
@@ -26,7 +26,7 @@ def test_binary_metrics_equal_fairlearns_and_scikit_learns(seed):
         ),
         "equalised_odds_z": fair.equalized_odds_difference(y, predicted, sensitive_features=z),
     }
-    assert metrics.all_metrics({"z": counts(z, y, predicted, 2)}) == pytest.approx(expected)
+    assert reported.all_metrics({"z": counts(z, y, predicted, 2)}) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -11,7 +11,7 @@ from fedbenefit.alone import train_alone
 from fedbenefit.data import acs, release
 from fedbenefit.data.columns import CLIENT
 from fedbenefit.data.prepare import prepare
-from fedbenefit.evaluation import metrics
+from fedbenefit.evaluation import metrics, reported
 from fedbenefit.grid import plan_runs
 from fedbenefit.loading import load_study
 
@@ -48,7 +48,7 @@ def test_released_matches_every_published_number_of_the_local_model(cache, task,
     assert len(published) == 20
     for row in published.itertuples():
         test, decided = data.test[row.client], outcomes[row.client].predictions[0]
-        ours = metrics.all_metrics(
+        ours = reported.all_metrics(
             {z: (test.counts(z), test.counts(z, decided)) for z in test.groups}
         )
         for metric in ("accuracy", "disparity_SEX", "disparity_MAR"):

@@ -3,8 +3,6 @@
 `rows` counts all rows, and `selected` those predicted 1. A metric is NaN where it is undefined.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 
 
@@ -15,49 +13,7 @@ def accuracy(rows: np.ndarray, selected: np.ndarray) -> np.ndarray:
 
 def disparity(rows: np.ndarray, selected: np.ndarray) -> np.ndarray:
     """The maximum over y and z of P(y | Z = z) - P(y | Z != z), among the groups that have rows."""
-    return _largest_gap(rows.sum(-1), selected.sum(-1))
-
-
-def selection_rate(rows: np.ndarray, selected: np.ndarray) -> np.ndarray:
-    return ratio(selected.sum((-2, -1)), rows.sum((-2, -1)))
-
-
-def balanced_accuracy(rows: np.ndarray, selected: np.ndarray) -> np.ndarray:
-    rates = ratio(selected.sum(-2), rows.sum(-2))
-    return (1 - rates[..., 0] + rates[..., 1]) / 2
-
-
-def equal_opportunity(rows: np.ndarray, selected: np.ndarray) -> np.ndarray:
-    """Disparity among the rows with label 1: the gap in true positive rate."""
-    return _largest_gap(rows[..., 1], selected[..., 1])
-
-
-def equalised_odds(rows: np.ndarray, selected: np.ndarray) -> np.ndarray:
-    """The larger of the gaps in true and in false positive rate."""
-    false_positive = _largest_gap(rows[..., 0], selected[..., 0])
-    return np.maximum(equal_opportunity(rows, selected), false_positive)
-
-
-OVERALL = {
-    "accuracy": accuracy,
-    "balanced_accuracy": balanced_accuracy,
-    "selection_rate": selection_rate,
-}
-BY_ATTRIBUTE = {
-    "disparity": disparity,
-    "equal_opportunity": equal_opportunity,
-    "equalised_odds": equalised_odds,
-}
-
-
-def all_metrics(counts: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> dict[str, np.ndarray]:
-    """Every metric by its column name, from each attribute's (rows, selected)."""
-    first = next(iter(counts.values()))
-    return {name: metric(*first) for name, metric in OVERALL.items()} | {
-        f"{name}_{attribute}": metric(*both)
-        for name, metric in BY_ATTRIBUTE.items()
-        for attribute, both in counts.items()
-    }
+    return largest_gap(rows.sum(-1), selected.sum(-1))
 
 
 def federation_disparity(rows: np.ndarray, selected: np.ndarray, kind: str) -> float:
@@ -79,7 +35,12 @@ def mean_of_defined(values: np.ndarray, axis: int = 0) -> np.ndarray:
     return ratio(np.nansum(values, axis), np.isfinite(values).sum(axis))
 
 
-def _largest_gap(rows: np.ndarray, selected: np.ndarray) -> np.ndarray:
+def gaps(rows: np.ndarray, selected: np.ndarray) -> np.ndarray:
+    """Each known group's selection rate minus that of the others, from counts by [..., group]."""
     rows, selected = rows[..., :-1], selected[..., :-1]
     others = ratio(selected.sum(-1, keepdims=True) - selected, rows.sum(-1, keepdims=True) - rows)
-    return np.fmax.reduce(np.abs(ratio(selected, rows) - others), axis=-1)
+    return ratio(selected, rows) - others
+
+
+def largest_gap(rows: np.ndarray, selected: np.ndarray) -> np.ndarray:
+    return np.fmax.reduce(np.abs(gaps(rows, selected)), axis=-1)

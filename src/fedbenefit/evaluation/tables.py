@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.data.dataset import Dataset
-from fedbenefit.evaluation import metrics
+from fedbenefit.evaluation import metrics, reported
 from fedbenefit.evaluation.benefit import benefit_rows
 from fedbenefit.evaluation.counts import PairedCounts, count_pairs
 from fedbenefit.evaluation.summary import Summary, summarise
@@ -87,7 +87,7 @@ def _clients(
         if (entry := counts.entries.get(run.spec.id)) is None:
             continue
         margins = counts.margins(entry.models)
-        values = metrics.all_metrics(margins)
+        values = reported.all_metrics(margins)
         notes = [entry.note, *(counts.gaps(name, names) for name, names in groups.items())]
         for i, seed in enumerate(run.seeds):
             yield {
@@ -115,7 +115,7 @@ def _pooled(run: Summary, clients: Mapping[str, PairedCounts]) -> Iterator[Row]:
         pooled[name] = (rows.sum(0), selected.sum(0))
         own = metrics.disparity(rows[:, None], selected)
         by_client[f"mean_client_disparity_{name}"] = metrics.mean_of_defined(own)
-    values = metrics.all_metrics(pooled) | by_client
+    values = reported.all_metrics(pooled) | by_client
     for i, seed in enumerate(run.seeds):
         yield {
             **run.keys(),

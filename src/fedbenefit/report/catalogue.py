@@ -116,7 +116,7 @@ def _obstacles(
 def _describe(name: str, kind: str, dataset: str, level: float) -> FigureSpec:
     tables: tuple[str, ...]
     if kind == "survey":
-        title = "Label disparity in every state before biasing"
+        title = "Label disparity in each state before biasing"
         caption = (
             "Disparity of the true labels before any rows are removed, ranked, with one panel "
             "for each sensitive attribute."
