@@ -5,6 +5,7 @@ import pandas as pd
 
 from fedbenefit.data.columns import CLIENT, LABEL, TEST
 from fedbenefit.data.prepare import prepare
+from fedbenefit.methods.base import Method
 from fedbenefit.methods.registry import method_class
 from fedbenefit.models import Model
 from fedbenefit.runtimes.inprocess import InProcess
@@ -50,7 +51,8 @@ def training(method, clients, attribute="sex", trainer="linear", hidden=(), seed
             return type(dimension["low"])((dimension["low"] + dimension["high"]) / 2)
         return dimension[len(dimension) // 2] if isinstance(dimension, list) else dimension
 
-    defaults = {name: pick(dimension) for name, dimension in method_class(method).space.items()}
+    space = {**Method.space, **method_class(method).space}
+    defaults = {name: pick(dimension) for name, dimension in space.items()}
     return Training(
         method=method,
         params=defaults | params,

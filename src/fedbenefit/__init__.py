@@ -1,1 +1,46 @@
-"""Is each member of a federation better off, in accuracy and fairness, than alone?"""
+"""Is each member of a federation better off, in accuracy and fairness, than alone?
+
+These names are the public API. They load on first use, since every job imports this package.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import Results, compare
+    from .errors import UserError
+    from .methods.base import Client, LocalMethod, Method, Received
+    from .models import Model
+    from .predictor import Predictor, load_model
+    from .space import Allowed
+    from .trainers.base import Objective
+
+__all__ = [
+    "Allowed",
+    "Client",
+    "LocalMethod",
+    "Method",
+    "Model",
+    "Objective",
+    "Predictor",
+    "Received",
+    "Results",
+    "UserError",
+    "compare",
+    "load_model",
+]
+
+# Light modules first.
+_HOMES = ("errors", "space", "models", "trainers.base", "methods.base", "predictor", "api")
+
+
+def __getattr__(name: str) -> Any:
+    for home in _HOMES if name in __all__ else ():
+        module = importlib.import_module(f"{__name__}.{home}")
+        if hasattr(module, name):
+            return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

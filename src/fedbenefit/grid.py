@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from fedbenefit.data.acs import surveyed_states
 from fedbenefit.errors import UserError, require_extra, suggest
 from fedbenefit.methods.base import BaseMethod, Method
-from fedbenefit.methods.registry import method_class
+from fedbenefit.methods.registry import BUILT_IN, method_class
+from fedbenefit.report.catalogue import FigureSpec, plan_figures
 from fedbenefit.space import normalise
 from fedbenefit.specs import NONE, OWN, RunSpec, Search
 from fedbenefit.study import Settings, Study
@@ -34,8 +36,23 @@ def labels_of(study: Study) -> dict[str, str]:
     labels = {}
     for name in study.methods:
         settings, kind = _settings(study, name), _kind(study, name)
-        labels[name] = settings.label or (not settings.use and kind.label) or name
+        # A variant of a built-in method, or a subclass of one, must not borrow its label.
+        own = "" if settings.use in BUILT_IN else vars(kind).get("label")
+        labels[name] = settings.label or own or name
     return labels
+
+
+def figures_of(study: Study) -> tuple[list[FigureSpec], dict[str, str]]:
+    """The study's figures, and the reason for each of the paper's that it leaves out."""
+    federated = [run for run in plan_runs(study) if run.federation != NONE]
+    return plan_figures(
+        datasets=study.datasets,
+        attributes=study.attribute_names,
+        federations=["mixed", *(run.federation for run in federated)],
+        has_fair_methods=any(run.intervention != NONE for run in federated),
+        has_survey=bool(surveyed_states(study)),
+        level=study.verdicts.level,
+    )
 
 
 def _runs(study: Study, dataset: str, name: str) -> Iterator[RunSpec]:
@@ -65,12 +82,15 @@ def _runs(study: Study, dataset: str, name: str) -> Iterator[RunSpec]:
 
 def _space(study: Study, name: str) -> dict[str, Any]:
     kind, space = _kind(study, name), {}
-    for key, dimension in {**kind.space, **_settings(study, name).params}.items():
+    # Every federated method has the parameters of local training, whether or not it lists them.
+    base = Method if issubclass(kind, Method) else BaseMethod
+    defaults, allowed = {**base.space, **kind.space}, {**base.allowed, **kind.allowed}
+    for key, dimension in {**defaults, **_settings(study, name).params}.items():
         where = f"The study's `settings.{name}.params.{key}`"
-        if key not in kind.space:
-            raise UserError(f"{where} is not a parameter of {name}. {suggest(key, kind.space)}")
+        if key not in defaults:
+            raise UserError(f"{where} is not a parameter of {name}. {suggest(key, defaults)}")
         try:
-            space[key] = normalise(dimension, kind.allowed.get(key))
+            space[key] = normalise(dimension, allowed.get(key))
         except ValueError as error:
             raise UserError(f"{where} {error}.") from None
         if isinstance(space[key], list | dict) and not issubclass(kind, Method):

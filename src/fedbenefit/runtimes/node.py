@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fedbenefit.methods.base import Client, Received
+from fedbenefit.errors import UserError
+from fedbenefit.methods.base import Client, Method, Received
 from fedbenefit.networks import logits, sigmoid
 from fedbenefit.rows import Rows
 from fedbenefit.runtimes.protocol import Introduction, Parcel, Training
 from fedbenefit.seeds import derive
-from fedbenefit.trainers.base import Schedule, Trainer, trainer_class
+from fedbenefit.trainers.base import Objective, Schedule, Trainer, trainer_class
 
 
 class Node:
@@ -67,7 +68,7 @@ class Node:
                 selected=functools.partial(assessment.measured, 1, i),
                 probabilities=functools.partial(assessment.probabilities, i),
             )
-            objectives.append(method.objective(client, received))
+            objectives.append(_objective(method, client, received))
             reports.append(method.report(client, received))
             schedule = Schedule(
                 optimizer=params["optimizer"],
@@ -95,6 +96,17 @@ class _Assessment:
 
     def probabilities(self, model: int) -> np.ndarray:
         return sigmoid(logits(self.weights[model], self.trainer.hidden, self.trainer.rows.inputs))
+
+
+def _objective(method: Method, client: Client, received: Received) -> Objective:
+    objective = method.objective(client, received)
+    try:
+        if not isinstance(objective, Objective):
+            raise ValueError(f"a {type(objective).__name__}, not an Objective")
+        objective.check(len(client.rows), len(client.counts))
+    except ValueError as error:
+        raise UserError(f"{type(method).__name__}.objective returned {error}.") from None
+    return objective
 
 
 def _client(trainer: Trainer) -> Client:

@@ -31,6 +31,18 @@ class Objective:
     penalty: float = 0.0
     steering: Steering | None = None
 
+    def check(self, n_rows: int, n_groups: int) -> None:
+        """Raise ValueError on what does not fit a client's rows. Compiled code checks nothing."""
+        if self.row_weights is not None and np.shape(self.row_weights) != (n_rows,):
+            raise ValueError(f"row_weights of shape {np.shape(self.row_weights)}, not ({n_rows},)")
+        shapes = ((n_groups, 2), (n_groups, 1))
+        if self.cell_weights is not None and np.shape(self.cell_weights) not in shapes:
+            raise ValueError(
+                f"cell_weights of shape {np.shape(self.cell_weights)}, not {shapes[0]}"
+            )
+        if not 0 <= self.penalty <= 1:
+            raise ValueError(f"the penalty {self.penalty}, which is not between 0 and 1")
+
     def weight_table(self, n_groups: int) -> np.ndarray:
         """The weight of each cell of `Rows.cells`."""
         table = np.ones((n_groups + 1, 2), np.float32)

@@ -12,10 +12,11 @@ _IGNORED = {"fedbenefit.errors", "fedbenefit.workflow.job"}
 
 
 @functools.cache
-def fingerprint(script: Path, *modules: str) -> str:
-    """A hash of the text of a script, of `modules`, and of all library files that they import."""
-    texts = {"": script.read_text(encoding="utf-8")}
-    pending = [*modules, *_imports(texts[""])]
+def fingerprint(*sources: Path | str) -> str:
+    """A hash of some files and library modules, and of all library modules that they import."""
+    files = (source.read_bytes() for source in sources if isinstance(source, Path))
+    texts = {"": b"".join(files).decode(errors="backslashreplace")}
+    pending = [*(source for source in sources if isinstance(source, str)), *_imports(texts[""])]
     while pending:
         module = pending.pop()
         if module not in texts and module not in _IGNORED:

@@ -4,13 +4,14 @@ import sys
 import time
 from collections.abc import Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from fedbenefit.data import acs
 from fedbenefit.errors import UserError
-from fedbenefit.grid import labels_of, plan_runs, search_of
+from fedbenefit.grid import figures_of, labels_of, plan_runs, search_of
 from fedbenefit.loading import validate, workflow_folder
-from fedbenefit.report.catalogue import plan_figures
+from fedbenefit.methods.registry import file_of
 from fedbenefit.specs import NONE, RunSpec
 from fedbenefit.workflow.code import fingerprint
 from fedbenefit.workflow.receipts import synthetic_states
@@ -26,16 +27,7 @@ class Plan:
         self.attributes = [attribute.model_dump() for attribute in study.attributes]
         self.surveyed = acs.surveyed_states(study)
         self.has_claims = {"SEX", "MAR"} <= set(study.attribute_names)
-        figures, self.left_out = plan_figures(
-            datasets=study.datasets,
-            attributes=study.attribute_names,
-            federations=list(study.federations),
-            has_fair_methods=any(
-                run.federation != NONE and run.intervention != NONE for run in self.runs.values()
-            ),
-            has_survey=bool(self.surveyed),
-            level=study.verdicts.level,
-        )
+        figures, self.left_out = figures_of(study)
         self.figures = {figure.name: figure for figure in figures}
 
     @classmethod
@@ -94,10 +86,10 @@ class Plan:
 
     def code(self, script: str, wildcards: Any = None) -> str:
         """The fingerprint of a script and, for a run's job, of its method and trainer."""
-        modules = []
+        modules: list[Path | str] = []
         if wildcards is not None:
             run = self.run(wildcards)
-            modules = [f"fedbenefit.methods.{run.use}"]
+            modules = [file_of(run.use) or f"fedbenefit.methods.{run.use}"]
             if run.federation != NONE:
                 modules.append(f"fedbenefit.trainers.{run.trainer}")
         return fingerprint(workflow_folder() / "scripts" / f"{script}.py", *modules)

@@ -1,0 +1,185 @@
+"""The documented examples, run as they are printed, and the errors around them."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from builders import dataset, federate, people, pooled
+from workflows import ROOT, Outcome
+
+import fedbenefit
+from fedbenefit.data.columns import CLIENT, LABEL, TEST
+from fedbenefit.evaluation import metrics
+from fedbenefit.evaluation.csvfiles import read_tables
+from fedbenefit.methods.registry import BUILT_IN, method_class, register
+
+QUICK = {"seeds": [0, 1], "tuning": {"trials": 4}, "methods": ["local", "local_fair", "puffle"]}
+
+
+def block(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.search(f"```{language}\n(.*?)```", text, re.DOTALL)[1]
+
+
+def command(folder, *arguments):
+    done = subprocess.run(
+        [sys.executable, "-m", "fedbenefit", *arguments],
+        cwd=folder,
+        stdout=-1,
+        stderr=-2,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-4000:]
+    return Outcome(0, done.stdout)
+
+
+def table(**options):
+    return people(**options).drop(columns=TEST).rename(columns={CLIENT: "site", LABEL: "hired"})
+
+
+def compare(data, **options):
+    return fedbenefit.compare(
+        data, client="site", label="hired", **{"sensitive": "sex", **QUICK, **options}
+    )
+
+
+@pytest.fixture
+def example(tmp_path):
+    (tmp_path / "gap_steering.py").write_text(block("own-methods.md", "python"))
+    return tmp_path / "gap_steering.py"
+
+
+def test_the_method_example_runs_and_editing_it_reruns_only_its_jobs(example):
+    folder = example.parent
+    (folder / "mine.yaml").write_text(block("own-methods.md", "yaml"))
+    command(folder, "run", "mine.yaml")
+    tables = read_tables(folder / "results/mine/tables")
+    assert tables["tuning"]["step"].nunique() > 5
+    assert "steering" in set(tables["benefit"]["method"])
+    assert "Gap steering" in (folder / "results/mine/report.html").read_text(encoding="utf-8")
+
+    example.write_text(example.read_text().replace("-3, 3", "-2, 2"))
+    jobs = command(folder, "run", "mine.yaml", "--dry-run").jobs
+    assert {job for job in jobs if job.startswith(("tune", "train", "encode"))} == {
+        f"{rule}/income/steering-mixed-{attribute}"
+        for rule in ("tune_run", "train_together")
+        for attribute in ("SEX", "MAR")
+    }
+
+
+@pytest.mark.parametrize("attribute", ["sex", "region"])
+def test_the_method_example_lowers_disparity_with_either_trainer(example, attribute):
+    clients, options = (
+        dataset().train,
+        {"attribute": attribute, "optimizer": "adam", "batch_size": 64, "rounds": 40},
+    )
+    own, plain = (federate(m, clients, **options) for m in (f"{example}:GapSteering", "fedavg"))
+    ours, theirs = (metrics.disparity(*pooled(w, clients, attribute)) for w in (own, plain))
+    assert ours < theirs / 2
+    by_torch = federate(f"{example}:GapSteering", clients, trainer="torch", **options)
+    np.testing.assert_allclose(by_torch, own, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (None, "no method file"),
+        ("x = 1\nimport missing_thing", "at line 2. ModuleNotFoundError"),
+        ("class Mine(:", r"SyntaxError.*line 1"),
+        ("class Mien: pass", "has no class 'Mine'. Did you mean 'Mien'"),
+        ("class Mine: pass", "must be a subclass"),
+        ("import fedbenefit\nclass Mine(fedbenefit.LocalMethod): pass", "must define `fit`"),
+    ],
+)
+def test_a_faulty_method_file_is_explained(tmp_path, text, message):
+    if text:
+        (tmp_path / "mine.py").write_text(text)
+    with pytest.raises(fedbenefit.UserError, match=message):
+        method_class(f"{tmp_path / 'mine.py'}:Mine")
+
+
+def test_weights_of_the_wrong_shape_never_reach_compiled_code():
+    class Short(fedbenefit.Method):
+        def objective(self, client, received):
+            return fedbenefit.Objective(row_weights=np.ones(3))
+
+    with pytest.raises(fedbenefit.UserError, match=r"Short.objective returned row_weights"):
+        federate(register(Short), dataset().train)
+
+
+def test_the_notebook_example_runs_without_snakemake(tmp_path):
+    code = block("python.md", "python") + "import sys\nassert 'snakemake' not in sys.modules"
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert re.fullmatch(r"\[[01]( [01]){4}\]", output.splitlines()[-1])
+    assert len(pd.read_csv(tmp_path / "hospitals/tables/answers.csv")) == 3
+    assert "North" in (tmp_path / "hospitals/report.html").read_text(encoding="utf-8")
+
+
+def test_the_api_and_the_workflow_give_the_same_tables(tmp_path):
+    table().to_parquet(tmp_path / "data.parquet")
+    roles = ["--client", "site", "--label", "hired", "--sensitive", "sex"]
+    command(tmp_path, "compare", "data.parquet", *roles, "--out", "command")
+    fedbenefit.compare(table(), client="site", label="hired", sensitive="sex").save(
+        tmp_path / "api"
+    )
+    files = sorted((tmp_path / "command/tables").iterdir())
+    assert len(files) > 6
+    for file in files:
+        assert file.read_text() == (tmp_path / "api/tables" / file.name).read_text(), file.name
+
+
+def test_a_saved_model_predicts_new_rows_as_the_study_scored_them(tmp_path):
+    results = compare(table())
+    results.save(tmp_path)
+    new = table(seed=9)
+    model = fedbenefit.load_model(tmp_path / "runs/data/puffle-mixed-sex.npz", seed=1)
+    predicted = model.predict(new.drop(columns=["sex", "hired"]).iloc[:, ::-1])
+    np.testing.assert_array_equal(predicted, results.model("puffle", "sex", seed=1).predict(new))
+    scored = results.tables["pooled"].query("method == 'puffle' and seed == 1")["accuracy"].item()
+    assert np.mean(predicted == new["hired"]) == pytest.approx(scored, abs=0.06)
+
+    fair = tmp_path / "runs/data/local_fair-none-own.npz"
+    with pytest.raises(fedbenefit.UserError, match="Name one with `client=`"):
+        fedbenefit.load_model(fair)
+    mixture = fedbenefit.load_model(fair, client="c1")
+    expected = mixture.decision_probability(new).mean()
+    assert np.mean([mixture.predict(new, seed=s) for s in range(20)]) == pytest.approx(
+        expected, abs=0.01
+    )
+    with pytest.raises(fedbenefit.UserError, match="skill"):
+        model.predict(new.drop(columns="skill"))
+
+
+def test_a_class_from_a_notebook_joins_the_study():
+    class Plain(fedbenefit.Method):
+        intervenes = "none"
+
+    methods = ["local", "local_fair", "fedavg"]
+    clients = compare(table(), methods=methods, own_methods={"plain": Plain}).tables["clients"]
+    ours, fedavg = (clients[clients["method"] == m]["accuracy"] for m in ("plain", "fedavg"))
+    assert ours.tolist() == fedavg.tolist()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_awkward_clients_get_explained_gaps_and_the_study_goes_on(tmp_path):
+    data = table(clients=5, rows=300)
+    data.loc[data["site"] == "c1", "hired"] = 0
+    data.loc[data["site"] == "c2", "sex"] = "f"
+    data = data[(data["site"] != "c3") | (data.groupby("site").cumcount() < 3)]
+    data = data[(data["site"] != "c4") | (data.groupby("site").cumcount() < 1)]
+    results = compare(
+        data, sensitive=["sex", "region"], methods=list(BUILT_IN), tuning={"trials": 2}
+    )
+    results.save(tmp_path)
+    benefit = results.tables["benefit"]
+    assert (benefit.loc[benefit["difference"].isna(), "note"] != "").all()
+    assert (benefit.loc[benefit["difference"].isna(), "verdict"] == "unclear").all()
+    notes = benefit.query("baseline == 'local'").groupby("client")["note"].agg(" ".join)
+    assert "only one class" in notes["c1"]
+    assert "no test rows with sex m" in notes["c2"]
+    assert benefit.query("client == 'c0' and metric == 'accuracy'")["difference"].notna().all()
+    assert (benefit.query("client in ('c3', 'c4')")["verdict"] == "unclear").all()
+    assert len(results.tables["answers"]) == 5
