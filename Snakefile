@@ -1,5 +1,6 @@
 from snakemake.utils import min_version
 
+from fedbenefit.workflow.claim import claim
 from fedbenefit.workflow.job import repeat_errors_at_exit
 from fedbenefit.workflow.plan import Plan
 
@@ -28,6 +29,10 @@ rule all:
         default_targets(),
     message:
         f"The results are in {plan.folder}"
+
+
+onstart:
+    claim(study.folder)
 
 
 onerror:

@@ -1,5 +1,8 @@
+from importlib.metadata import version
+
 from fedbenefit.data.dataset import Dataset
-from fedbenefit.files import write_json
+from fedbenefit.files import sha256, write_json
+from fedbenefit.journal import Journal
 from fedbenefit.specs import RunSpec, Search, read_objectives
 from fedbenefit.tuning import tune
 from fedbenefit.workflow.job import job
@@ -8,4 +11,11 @@ with job(snakemake):
     spec, search = RunSpec(**snakemake.params.spec), Search(**snakemake.params.search)
     data = Dataset.load(snakemake.input.data)
     objectives = read_objectives(snakemake.input.get("objectives"))
-    write_json(snakemake.output.tuned, tune(spec, search, data, objectives))
+    versions = [version("numpy"), version("torch" if spec.trainer == "torch" else "numba")]
+    # Not an output, since Snakemake deletes those of a job that was killed.
+    journal = Journal(
+        f"{snakemake.output.tuned}.journal",
+        key=[dict(snakemake.params.items()), list(map(sha256, snakemake.input)), versions],
+    )
+    write_json(snakemake.output.tuned, tune(spec, search, data, objectives, journal))
+    journal.remove()

@@ -9,6 +9,7 @@ import numpy as np
 from fedbenefit.data.dataset import Dataset
 from fedbenefit.data.split import held_out
 from fedbenefit.evaluation import metrics
+from fedbenefit.journal import Journal
 from fedbenefit.rows import Rows
 from fedbenefit.runtimes.inprocess import InProcess
 from fedbenefit.runtimes.protocol import Training
@@ -38,16 +39,24 @@ class Trial:
 
 
 def tune(
-    spec: RunSpec, search: Search, data: Dataset, objectives: Mapping[str, str]
+    spec: RunSpec,
+    search: Search,
+    data: Dataset,
+    objectives: Mapping[str, str],
+    journal: Journal | None = None,
 ) -> dict[str, Any]:
-    """Search on the training rows of the run's clients. The result is plain JSON."""
+    """Search on the training rows of the run's clients. The result is plain JSON.
+
+    Trials in `journal` are not trained again. The seeded search is replayed with their scores,
+    so it goes on exactly as an unbroken one.
+    """
     keys = ("dataset", "method", "federation", "intervention", "target")
     result = {key: getattr(spec, key) for key in keys}
     result |= {"bounded": search.disparity, "synthetic": data.synthetic}
     clients = {name: data.train[name] for name in spec.members(list(data.train), objectives)}
     if not clients:
         return result | {"trials": [], "chosen": None}
-    judge = _Judge(spec, search, clients)
+    judge = _Judge(spec, search, clients, journal)
     trials = list(_grid(spec, judge) if is_grid(spec.space) else _bayesian(spec, search, judge))
     chosen = max(range(len(trials)), key=lambda i: trials[i].merit)
     return result | {
@@ -92,8 +101,14 @@ def _suggest(asked: Any, name: str, dimension: Any) -> Any:
 class _Judge:
     """Trains on part of each client's training rows, and scores on the rest."""
 
-    def __init__(self, spec: RunSpec, search: Search, clients: Mapping[str, Rows]) -> None:
-        self.spec, self.search = spec, search
+    def __init__(
+        self,
+        spec: RunSpec,
+        search: Search,
+        clients: Mapping[str, Rows],
+        journal: Journal | None = None,
+    ) -> None:
+        self.spec, self.search, self.journal = spec, search, journal
         fit, self.validation = {}, {}
         for name, rows in clients.items():
             names = ("validation", spec.dataset, name)
@@ -107,6 +122,12 @@ class _Judge:
         self.rows = np.array([scorer.counts for scorer in self.scorers])
 
     def __call__(self, points: Sequence[Params]) -> list[Trial]:
+        if self.journal is None:
+            return self._try(points)
+        found = self.journal.recall(points, lambda: list(map(asdict, self._try(points))))
+        return [Trial(**trial) for trial in found]
+
+    def _try(self, points: Sequence[Params]) -> list[Trial]:
         weights = self._train(points)
         selected = np.stack([scorer.measure(weights)[1] for scorer in self.scorers], axis=1)
         return list(map(self._score, points, weights, selected))
