@@ -4,6 +4,8 @@ from dataclasses import asdict
 from fedbenefit.data import acs
 from fedbenefit.workflow import provenance
 
+# Relative to the rule files. Snakemake builds it only with `--sdm conda`.
+CONDA = "../envs/environment.yaml"
 RESULT_TABLES = ["clients", "pooled", "benefit", "runs", "convergence"]
 TABLES = ["data", "tuning", *RESULT_TABLES, *(["survey"] if plan.surveyed else [])]
 TABLES += ["findings"] if plan.has_claims else []

@@ -12,6 +12,8 @@ if study.source == "synthetic":
             rows=study.acs.synthetic_rows,
             seed=study.seed,
             code=plan.code("generate_state"),
+        conda:
+            CONDA
         script:
             "../scripts/generate_state.py"
 
@@ -20,6 +22,7 @@ else:
     # The files go to the cache that studies share, and the output is a receipt. The mirror and
     # the cache are not params: where a file comes from and is kept must not rerun a study.
     rule download_state:
+        localrule: True  # Compute nodes are often offline.
         output:
             receipt=path("data/sources/{state}.json"),
         log:
@@ -28,6 +31,8 @@ else:
             path("benchmarks/download_state/{state}.tsv")
         params:
             request=plan.request,
+        conda:
+            CONDA
         script:
             "../scripts/download_state.py"
 
@@ -45,6 +50,8 @@ if study.source == "release":
             path("benchmarks/load_release/{dataset}/{state}.tsv")
         params:
             code=plan.code("load_release"),
+        conda:
+            CONDA
         script:
             "../scripts/load_release.py"
 
@@ -62,6 +69,8 @@ else:
             path("benchmarks/extract_state/{state}.tsv")
         params:
             code=plan.code("extract_state"),
+        conda:
+            CONDA
         script:
             "../scripts/extract_state.py"
 
@@ -79,6 +88,8 @@ else:
             test_share=study.test_share,
             seed=study.seed,
             code=plan.code("bias_state"),
+        conda:
+            CONDA
         script:
             "../scripts/bias_state.py"
 
@@ -97,6 +108,8 @@ rule encode_dataset:
         roles=lambda w: acs.input_roles(study, w.dataset),
         clients=study.acs.states,
         code=plan.code("encode_dataset"),
+    conda:
+        CONDA
     script:
         "../scripts/encode_dataset.py"
 
@@ -115,5 +128,7 @@ rule choose_objectives:
         rule=study.objective_from,
         stated=lambda w: acs.stated_objectives(study, w.dataset),
         code=plan.code("choose_objectives"),
+    conda:
+        CONDA
     script:
         "../scripts/choose_objectives.py"

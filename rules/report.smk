@@ -18,6 +18,8 @@ rule tabulate_survey:
         states=[[dataset, state] for dataset in study.datasets for state in plan.surveyed],
         attributes=plan.attributes,
         code=plan.code("tabulate_survey"),
+    conda:
+        CONDA
     script:
         "../scripts/tabulate_survey.py"
 
@@ -36,6 +38,8 @@ rule tabulate_data:
         rule=study.objective_from,
         stated={dataset: acs.stated_objectives(study, dataset) for dataset in study.datasets},
         code=plan.code("tabulate_data"),
+    conda:
+        CONDA
     script:
         "../scripts/tabulate_data.py"
 
@@ -52,6 +56,8 @@ rule tabulate_tuning:
     params:
         order=list(plan.labels),
         code=plan.code("tabulate_tuning"),
+    conda:
+        CONDA
     script:
         "../scripts/tabulate_tuning.py"
 
@@ -72,6 +78,8 @@ rule evaluate_runs:
         labels=list(plan.labels.items()),
         verdicts=study.verdicts.model_dump(),
         code=plan.code("evaluate_runs"),
+    conda:
+        CONDA
     script:
         "../scripts/evaluate_runs.py"
 
@@ -87,6 +95,8 @@ rule judge_claims:
         path("benchmarks/judge_claims.tsv")
     params:
         code=plan.code("judge_claims"),
+    conda:
+        CONDA
     script:
         "../scripts/judge_claims.py"
 
@@ -109,11 +119,14 @@ rule draw_figure:
     params:
         figure=lambda w: asdict(plan.figures[w.figure]),
         code=plan.code("draw_figure"),
+    conda:
+        CONDA
     script:
         "../scripts/draw_figure.py"
 
 
 rule list_figures:
+    localrule: True
     output:
         listing=path("figures/README.txt"),
     log:
@@ -121,11 +134,14 @@ rule list_figures:
     params:
         drawn={name: figure.title for name, figure in plan.figures.items()},
         left_out=plan.left_out,
+    conda:
+        CONDA
     script:
         "../scripts/list_figures.py"
 
 
 rule record_provenance:
+    localrule: True
     input:
         sources=downloads(),
     output:
@@ -136,6 +152,8 @@ rule record_provenance:
     params:
         study=provenance.resolved(study),
         versions=provenance.versions(study),
+    conda:
+        CONDA
     script:
         "../scripts/record_provenance.py"
 
@@ -156,5 +174,7 @@ rule write_report:
         figures=[asdict(figure) for figure in plan.figures.values()],
         left_out=plan.left_out,
         code=plan.code("write_report"),
+    conda:
+        CONDA
     script:
         "../scripts/write_report.py"

@@ -4,6 +4,7 @@ COMPARED = ["findings", "runs", "pooled", "benefit"]
 
 
 rule compare_published:
+    localrule: True  # It downloads.
     input:
         clients="results/released/tables/clients.csv",
     output:
@@ -13,6 +14,8 @@ rule compare_published:
         path("logs/compare_published.log"),
     params:
         code=plan.code("compare_published"),
+    conda:
+        CONDA
     script:
         "../scripts/compare_published.py"
 
@@ -31,6 +34,8 @@ rule compare_studies:
         path("logs/compare_studies.log"),
     params:
         code=plan.code("compare_studies"),
+    conda:
+        CONDA
     script:
         "../scripts/compare_studies.py"
 

@@ -15,5 +15,7 @@ rule tune_run:
         spec=lambda w: plan.spec(w),
         search=lambda w: plan.search(w),
         code=lambda w: plan.code("tune_run", w),
+    conda:
+        CONDA
     script:
         "../scripts/tune_run.py"

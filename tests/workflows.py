@@ -112,7 +112,7 @@ class Workspace:
     def with_own_checkout(self):
         """For dry runs on edited code. A real run would compile the kernels again."""
         checkout = self.folder / "checkout"
-        for name in ("src", "rules", "scripts", "studies", "profiles"):
+        for name in ("src", "rules", "scripts", "studies", "profiles", "envs"):
             shutil.copytree(self.checkout / name, checkout / name)
         for name in ("Snakefile", "config.yaml"):
             shutil.copy2(self.checkout / name, checkout)

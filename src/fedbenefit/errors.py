@@ -2,6 +2,9 @@
 
 import difflib
 import importlib.util
+import re
+import shlex
+import sys
 from collections.abc import Iterable
 
 
@@ -25,5 +28,21 @@ def require_extra(module: str, extra: str, needed_by: str) -> None:
     if importlib.util.find_spec(module) is None:
         raise UserError(
             f"{needed_by} needs the package {module}, which is not installed. "
-            f'In the fedbenefit checkout, run: pip install ".[{extra}]"'
+            f"Run: {install_command(extra, module)}"
         )
+
+
+def install_command(extra: str, module: str) -> str:
+    """Names the extra's requirements, which works wherever fedbenefit itself came from."""
+    from importlib import metadata
+
+    try:
+        declared = [line.partition(";") for line in metadata.requires("fedbenefit") or []]
+    except metadata.PackageNotFoundError:
+        declared = []
+    marker = re.compile(rf"extra == ['\"]{extra}['\"]")
+    needed = [name.strip() for name, _, condition in declared if marker.search(condition)]
+    pip = [sys.executable, "-m", "pip", "install"]
+    if importlib.util.find_spec("pip") is None:  # as in the environments that uv makes
+        pip = ["uv", "pip", "install", "--python", sys.executable]
+    return shlex.join([*pip, *(needed or [module])])

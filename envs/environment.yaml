@@ -1,0 +1,28 @@
+# conda env create -f envs/environment.yaml && conda activate fedbenefit && pip install .
+name: fedbenefit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - pip
+  - filelock>=3.13
+  - jinja2>=3.1
+  - matplotlib-base>=3.9
+  - numba>=0.61
+  - numpy>=2.0
+  - optuna>=4.0
+  - pandas>=2.2
+  - pillow>=10.1
+  - platformdirs>=4.0
+  - pyarrow>=17
+  - pydantic>=2.8
+  - pyyaml>=6.0
+  - requests>=2.32
+  - scikit-learn>=1.5
+  - scipy>=1.13
+  - pip:
+      - aif360>=0.6.1
+      - fairlearn>=0.12
+      - snakemake>=9.27,<10
+      - snakemake-executor-plugin-slurm>=2.8

@@ -1,0 +1,84 @@
+"""`fedbenefit run`: what reaches Snakemake, and what the user sees of it."""
+
+import importlib.util
+import json
+import sys
+from importlib import metadata
+
+import pytest
+from commands import FEDBENEFIT, RESULTS, SMALLEST, call, with_study
+
+from fedbenefit.cli import main
+from fedbenefit.data.synthetic import write_mirror
+from fedbenefit.workflow.launch import run_study
+
+RECEIPT = "results/paper/data/sources/WY.json"
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_mirror(tmp_path / "site", ["WY"], year=2018, horizon="1-Year", rows=200, seed=0)
+    return tmp_path
+
+
+def test_the_version_is_shown_without_loading_the_heavy_libraries(tmp_path):
+    output = call([sys.executable, "-X", "importtime", *FEDBENEFIT[1:], "--version"], tmp_path)
+    assert f"fedbenefit {metadata.version('fedbenefit')}\n" in output.stdout
+    assert not [name for name in ("snakemake", "pandas", "numba") if name in output.stdout]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "phrase"),
+    [
+        (["dmo"], "Did you mean 'demo'?"),
+        (["study.yaml"], "Did you mean 'seeds'?"),
+        (["demo", "--mirror"], "--mirror needs a folder or URL"),
+    ],
+)
+def test_bad_input_stops_before_anything_is_written(here, capsys, arguments, phrase):
+    with_study(here, {"seedds": [1]})
+    assert main(["run", *arguments]) == 1
+    assert phrase in capsys.readouterr().err
+    assert not (here / ".snakemake").exists()
+
+
+def test_a_missing_extra_gives_its_install_command(here, capsys, monkeypatch):
+    find = importlib.util.find_spec
+    monkeypatch.setattr(importlib.util, "find_spec", lambda n: None if "slurm" in n else find(n))
+    assert main(["run", "demo", "--profile=slurm"]) == 1
+    error = capsys.readouterr().err
+    assert sys.executable in error
+    assert "pip install" in error
+    assert "'snakemake-executor-plugin-slurm>=2.8'" in error
+
+
+def test_mirror_config_configfile_and_target_work_together(here):
+    (here / "more.yaml").write_text("name: renamed")
+    (here / "random.py").write_text("raise SystemExit('shadowed the standard library')")
+    with_study(here, {"acs": {"year": 2018}, "output": None, "cache": "overridden"})
+    receipt = "results/renamed/data/sources/WY.json"
+    options = ["--configfile", "more.yaml", "--config", "cache=own", "--mirror", "site", receipt]
+    assert main(["run", "study.yaml", *options, "--cores", "1"]) == 0
+    assert json.loads((here / receipt).read_text())["synthetic"]
+    assert list((here / "own").rglob("*.zip"))
+    assert not list((here / ".snakemake").glob("study-*"))
+
+
+def test_a_value_that_starts_with_a_question_mark_is_not_a_template(here):
+    with_study(here, SMALLEST | {"settings": {"puffle": {"label": "?fair"}}})
+    assert main(["run", "study.yaml", f"{RESULTS}/config.resolved.yaml"]) == 0
+    assert "?fair" in (here / RESULTS / "config.resolved.yaml").read_text()
+
+
+def test_progress_only_shows_progress_and_the_cause_of_a_failure(here, capfd):
+    options = {"cores": 1, "progress_only": True, "options": [RECEIPT, "--config", "cache=cache"]}
+    assert run_study("paper", mirror="site", directory="out", **options) == 0
+    assert capfd.readouterr() == ("", "1 of 1 steps done\n")
+    assert (here / "out" / RECEIPT).is_file()
+
+    assert run_study("paper", mirror="nowhere", directory="failed", **options) == 1
+    error = capfd.readouterr().err
+    assert error.startswith("Error: ")
+    assert "nowhere" in error
+    assert "jobid" not in error
