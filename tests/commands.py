@@ -40,9 +40,14 @@ def tables(folder):
     return {file.name: file.read_bytes() for file in (folder / RESULTS).glob("tables/*.csv")}
 
 
-@functools.cache
 def unbroken_tables(tmp_path_factory):
-    folder = with_study(tmp_path_factory.mktemp("unbroken"))
+    """Those of a plain local run, which is made once for all test files."""
+    return _run_once(tmp_path_factory.getbasetemp() / "unbroken")
+
+
+@functools.cache
+def _run_once(folder):
+    with_study(folder)
     call([*RUN, "--cores", "2"], folder)
     assert len(tables(folder)) >= len(TABLES)
     return tables(folder)

@@ -1,0 +1,82 @@
+# snakemake --profile profiles/slurm, or fedbenefit run STUDY --profile slurm. See docs/slurm.md.
+__use_yte__: true
+__definitions__:
+  - from os import environ
+
+executor: slurm
+jobs: 50 # submissions in the queue at once
+cores: 4 # CPUs of one batch; every job in it uses one
+local-cores: 2 # on the login node
+retries: 2
+latency-wait: 60
+# With sacct, a cluster without accounting hides cancelled and failed jobs.
+slurm-status-command: squeue
+slurm-init-seconds-before-status-checks: 15
+
+# mem_mb is in MB and runtime in minutes. Each retry doubles the memory and triples the time.
+default-resources:
+  mem_mb: int(1500 + 30 * input.size_mb) * 2 ** (attempt - 1)
+  runtime: int(10 + input.size_mb / 20) * 3 ** (attempt - 1)
+  ?if environ.get("SBATCH_ACCOUNT"):
+    slurm_account: ?repr(environ["SBATCH_ACCOUNT"])
+  ?if environ.get("SBATCH_PARTITION"):
+    slurm_partition: ?repr(environ["SBATCH_PARTITION"])
+
+# A job whose input is made within its own batch cannot be sized by it.
+set-resources:
+  generate_state: &small
+    mem_mb: 750 * 2 ** (attempt - 1)
+    runtime: 3 * 3 ** (attempt - 1)
+  extract_state:
+    mem_mb: 1000 * 2 ** (attempt - 1)
+    runtime: 5 * 3 ** (attempt - 1)
+  bias_state: *small
+  load_release: *small
+  encode_dataset: # its input is compressed
+    mem_mb: int(750 + 150 * input.size_mb) * 2 ** (attempt - 1)
+    runtime: int(5 + input.size_mb / 10) * 3 ** (attempt - 1)
+  choose_objectives: &reads_data
+    mem_mb: int(750 + 5 * input.size_mb) * 2 ** (attempt - 1)
+    runtime: int(5 + input.size_mb / 50) * 3 ** (attempt - 1)
+  train_alone: &trains
+    mem_mb: int(1000 + 20 * input.size_mb) * 2 ** (attempt - 1)
+    runtime: int(10 + input.size_mb / 2) * 3 ** (attempt - 1)
+  train_together: *trains
+  tune_run:
+    mem_mb: int(1000 + 20 * input.size_mb) * 2 ** (attempt - 1)
+    runtime: int(15 + input.size_mb) * 3 ** (attempt - 1)
+  tabulate_survey: *reads_data
+  tabulate_data: *reads_data
+  tabulate_tuning: *small
+  evaluate_runs: *reads_data
+  judge_claims: *small
+  draw_figure: *small
+  write_report: *small
+  compare_studies: *small
+
+# Most jobs take less time than their submission. train_alone stays apart: one of its jobs can
+# depend on another through choose_objectives, and a batch cannot wait for itself.
+groups:
+  generate_state: states
+  extract_state: states
+  bias_state: states
+  load_release: states
+  encode_dataset: encoding
+  choose_objectives: objectives
+  tune_run: tuning
+  train_together: training
+  tabulate_survey: tables
+  tabulate_data: tables
+  tabulate_tuning: tables
+  evaluate_runs: tables
+  judge_claims: tables
+  draw_figure: figures
+  write_report: figures
+group-components:
+  states: 12
+  encoding: 4
+  objectives: 4
+  tuning: 4
+  training: 16
+  tables: 4
+  figures: 20

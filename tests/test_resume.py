@@ -1,0 +1,131 @@
+"""Going on after SIGKILL: within a tuning job, and for a whole study."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import pytest
+from builders import dataset
+from commands import FEDBENEFIT, RESULTS, RUN, call, tables, unbroken_tables, with_study
+
+from fedbenefit.journal import Journal
+from fedbenefit.methods.registry import method_class
+from fedbenefit.runtimes.inprocess import InProcess
+from fedbenefit.specs import RunSpec, Search
+from fedbenefit.tuning import tune
+
+# Each is killed as soon as it has written such a file. Logs are written when a job starts, and
+# outputs just before Snakemake learns that it has finished.
+MOMENTS = [
+    ".lock",
+    "data/sources/*.zip",
+    "logs/extract_state/*.log",
+    "data/income/clients/*.parquet",
+    "data/income/default.npz",
+    "tuning/income/*.journal",
+    "tuning/income/*.json",
+    "logs/train_together/income/*.log",
+    "logs/evaluate_runs.log",
+    "tables/benefit.csv",
+]
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """Gains an entry for each model that is trained."""
+    seen, run = [], InProcess.run
+    monkeypatch.setattr(InProcess, "run", lambda self, each: seen.extend(each) or run(self, each))
+    return seen
+
+
+def search(method, journal=None):
+    space = {**method_class(method).space, "rounds": 3}
+    names = {"dataset": "data", "method": method, "use": method, "federation": "mixed"}
+    spec = RunSpec(**names, intervention="sex", space=space, seed=3, target=0.1)
+    how = Search(trials=16, validation_share=0.2, disparity="pooled", min_gain=0.01)
+    return json.dumps(tune(spec, how, dataset(), {}, journal))
+
+
+# The sampler draws ten trials at random, and models the scores from then on.
+@pytest.mark.parametrize("finished", [3, 12])
+def test_a_search_goes_on_from_its_finished_trials(tmp_path, trained, finished):
+    unbroken, file = search("puffle"), tmp_path / "journal"
+    assert search("puffle", Journal(file, "key")) == unbroken
+    lines = file.read_text().split("\n")[1:]
+    file.write_text("\n".join([*lines[:finished], lines[finished][:-9]]))
+    trained.clear()
+    assert search("puffle", Journal(file, "key")) == unbroken
+    assert len(trained) == 16 - finished
+    # The torn line has not spoiled the one after it.
+    assert search("puffle", Journal(file, "key")) == unbroken
+    assert len(trained) == 16 - finished
+
+
+def test_a_grid_is_recalled_too(tmp_path, trained):
+    first = search("fedminmax", Journal(tmp_path / "journal", "key"))
+    trained.clear()
+    assert search("fedminmax", Journal(tmp_path / "journal", "key")) == first
+    assert not trained
+
+
+def test_steps_from_another_key_and_damaged_lines_are_ignored(tmp_path):
+    file = tmp_path / "journal"
+    file.write_bytes(b'\0\0\xff\n7\n{"step": []}\n')
+    assert Journal(file, {"data": "old"}).recall([1], lambda: "old") == "old"
+    assert Journal(file, {"data": "new"}).recall([1], lambda: "new") == "new"
+    assert Journal(file, {"data": "old"}).recall([1], lambda: "again") == "old"
+
+
+@contextmanager
+def running_until(folder, pattern):
+    """Start the study, yield once it has written a file like `pattern`, and kill all of it."""
+
+    def written():
+        with suppress(FileNotFoundError):
+            return {(file, file.stat().st_mtime_ns) for file in (folder / RESULTS).glob(pattern)}
+        return set()
+
+    before, log, deadline = written(), folder / "output.txt", time.monotonic() + 600
+    with log.open("w") as stream:
+        process = subprocess.Popen(
+            [*RUN, "--cores", "2"], cwd=folder, stdout=stream, stderr=stream, start_new_session=True
+        )
+    try:
+        while not written() - before:
+            assert process.poll() is None, f"ended before {pattern}:\n{log.read_text()[-4000:]}"
+            assert time.monotonic() < deadline, f"no {pattern}"
+            time.sleep(0.01)
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def test_a_study_killed_ten_times_ends_with_the_same_tables(tmp_path, tmp_path_factory):
+    folder = with_study(tmp_path)
+    for pattern in MOMENTS:
+        with running_until(folder, pattern) as process:
+            pass
+        assert process.returncode == -signal.SIGKILL
+        if pattern.endswith("journal"):
+            assert list(folder.rglob("*.journal"))
+    (folder / RESULTS / "tables" / ".benefit.csv.0123abcd.part").write_text("half a tab")
+    (folder / RESULTS / "tables" / ".notes.part").write_text("the user's own")
+    call([*RUN, "--cores", "2"], folder)
+    assert tables(folder) == unbroken_tables(tmp_path_factory)
+    assert [file.name for file in (folder / RESULTS).rglob("*.part")] == [".notes.part"]
+    assert not list(folder.rglob("*.journal"))
+
+
+def test_a_second_run_of_a_running_study_is_refused(tmp_path):
+    folder = with_study(tmp_path)
+    with running_until(folder, "logs/generate_state/*.log") as process:
+        os.killpg(process.pid, signal.SIGSTOP)
+        second = call([*FEDBENEFIT, "run", "study.yaml"], folder, check=False)
+    assert second.returncode == 1
+    assert "Error: Another run is writing to" in second.stdout
+    assert "Traceback" not in second.stdout

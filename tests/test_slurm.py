@@ -1,0 +1,91 @@
+"""The SLURM profile, against a real one-node SLURM."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from commands import FEDBENEFIT, RUN, call, tables, unbroken_tables, with_study
+
+from fedbenefit.data.synthetic import write_mirror
+
+PROFILE = ["--profile", "slurm", "--slurm-init-seconds-before-status-checks", "2"]
+PROFILE += ["--seconds-between-status-checks", "1"]
+# Runs its arguments, cancels the first tuning batch once it runs, and then lists every job.
+DRIVER = """
+(
+    until id=$(squeue -h -t RUNNING -o '%i %k' | grep -m1 tune_run); do sleep 0.2; done
+    scancel "${id%% *}"
+) &
+"$@"
+code=$?
+squeue -h -t all -S i -o '%k|%T|%m|%l|%P|%a' >jobs.txt
+exit $code
+"""
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    path = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])
+    for program in ("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare"):
+        if not shutil.which(program, path=path):
+            pytest.skip(f"needs {program}: install slurmctld slurmd slurm-client munge iproute2")
+    if os.geteuid() or subprocess.run(["unshare", "-nmpf", "true"]).returncode:
+        pytest.skip("needs root, with the right to create namespaces")
+    return ["bash", str(Path(__file__).with_name("private_slurm.sh"))]
+
+
+@pytest.fixture(scope="module")
+def submitted(slurm, tmp_path_factory):
+    folder = with_study(tmp_path_factory.mktemp("slurm") / "on a cluster")
+    env = os.environ | {"SBATCH_ACCOUNT": "project-1", "SBATCH_PARTITION": "other"}
+    call([*slurm, "bash", "-c", DRIVER, "driver", *RUN, *PROFILE], folder, env=env)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def jobs(submitted):
+    keys = ("name", "state", "memory", "time", "partition", "account")
+    lines = (submitted / "jobs.txt").read_text().splitlines()
+    return [dict(zip(keys, line.split("|"), strict=True)) for line in lines]
+
+
+def megabytes(job):
+    return float(job["memory"][:-1]) * {"M": 1, "G": 1024}[job["memory"][-1]]
+
+
+def seconds(job):
+    return sum(int(part) * 60**i for i, part in enumerate(reversed(job["time"].split(":"))))
+
+
+def test_the_tables_are_those_of_a_local_run(submitted, tmp_path_factory):
+    assert tables(submitted) == unbroken_tables(tmp_path_factory)
+
+
+def test_a_cancelled_job_is_retried_with_more_memory_and_time(jobs):
+    first, second = (job for job in jobs if "tune_run" in job["name"])
+    assert (first["state"], second["state"]) == ("CANCELLED", "COMPLETED")
+    assert megabytes(second) == 2 * megabytes(first)
+    assert seconds(second) == 3 * seconds(first)
+    assert all(job["state"] == "COMPLETED" for job in jobs if job is not first)
+
+
+def test_small_jobs_are_batched(submitted, jobs):
+    assert len(jobs) < len(list(submitted.glob("results/*/logs/**/*.log"))) * 0.6
+
+
+def test_every_job_goes_to_the_account_and_partition(jobs):
+    assert {(job["account"], job["partition"]) for job in jobs} == {("project-1", "other")}
+
+
+def test_downloads_stay_on_the_login_node(slurm, tmp_path):
+    write_mirror(tmp_path / "site", ["WY"], year=2018, horizon="1-Year", rows=200, seed=0)
+    receipt = "results/paper/data/sources/WY.json"
+    command = [*FEDBENEFIT, "run", "paper", receipt, *PROFILE, "--mirror", "site"]
+    command += ["--config", "cache=cache"]
+    output = call([*slurm, *command], tmp_path).stdout
+    assert (tmp_path / receipt).is_file()
+    assert re.search("^localrule download_state", output, re.MULTILINE)
+    assert "SLURM jobid" not in output
