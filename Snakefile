@@ -7,7 +7,7 @@ from fedbenefit.workflow.plan import Plan
 min_version("9.27")
 
 # `config` holds only the overlay. Plan merges it onto config.yaml, wherever the workflow is run.
-plan = Plan.or_exit(config)
+plan = Plan.or_exit(config, workflow.config_settings.configfiles, workflow.config_settings.config)
 study, path = plan.study, plan.path
 config.update(mirror=study.mirror, cache=str(study.cache_folder))
 # Not under `onstart`, which a finished study never reaches.

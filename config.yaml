@@ -4,7 +4,7 @@ format: 1
 name: paper
 output: null # results/<name>
 
-source: census # census | release | synthetic
+source: census # census | release | synthetic | table
 mirror: null # a folder or URL that stands in for the download site
 cache: null # downloads that studies share; by default in the user's cache folder
 
@@ -53,10 +53,24 @@ acs:
           - {cap: true}
           - {remove: 0.9, where: {SEX: [1], label: [1]}}
 
+table: # your own data, with `source: table`; `fedbenefit compare` fills this in
+  path: null # a file with a client column, or a folder with one file a client
+  client: null
+  label: null
+  positive: null
+  columns: {} # by name: number | category | ignore
+  objectives: {} # by client; the others get the attribute with their largest label disparity
+  missing: null # the words for a missing value, in place of NA, NULL, ? and the like
+  drop_incomplete: false # skip rows without a client or label
+  decimal: null # "." or ",", where a file leaves it open
+  encoding: null
+  sheet: null
+
 methods: [local, local_fair, fedavg, puffle, reweighing, fedminmax]
 federations: [mixed, cluster]
 trainer: linear # linear | torch
 hidden: [] # widths of an MLP's hidden layers, with `trainer: torch`
+runtime: inprocess # what carries the final federated runs: inprocess | flower
 
 tuning:
   trials: 50 # of a Bayesian search; a space without ranges is tried in full

@@ -2,6 +2,7 @@ import re
 from dataclasses import asdict
 
 from fedbenefit.data import acs
+from fedbenefit.data.inputs import input_roles, stated_objectives
 from fedbenefit.workflow import provenance
 
 # Relative to the rule files. Snakemake builds it only with `--sdm conda`.
@@ -23,7 +24,16 @@ def for_datasets(pattern):
     return [path(pattern.format(dataset=dataset)) for dataset in study.datasets]
 
 
-def downloads():
+def client_files():
+    if study.source == "table":
+        return [path("data/data/rows.parquet")]
+    return [path(f"data/{{dataset}}/clients/{state}.parquet") for state in study.acs.states]
+
+
+def sources(wildcards):
+    """A function of the wildcards, so that braces in a user's path are not taken for one."""
+    if study.source == "table":
+        return list(map(str, plan.table_files))
     states = sorted({*study.acs.states, *plan.surveyed})
     suffix = "zip" if study.source == "synthetic" else "json"
     return [path(f"data/sources/{state}.{suffix}") for state in states]

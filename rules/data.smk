@@ -1,4 +1,27 @@
-if study.source == "synthetic":
+if study.source == "table":
+
+    rule read_table:
+        input:
+            files=sources,
+        output:
+            rows=path("data/data/rows.parquet"),
+        log:
+            path("logs/read_table.log"),
+        benchmark:
+            path("benchmarks/read_table.tsv")
+        params:
+            # Objectives are left out, so that changing one retrains only what depends on it.
+            table=lambda w: study.table.model_dump() | {"objectives": {}},
+            sensitive=lambda w: study.attribute_columns,
+            test_share=study.test_share,
+            seed=study.seed,
+            code=plan.code("read_table"),
+        conda:
+            CONDA
+        script:
+            "../scripts/read_table.py"
+
+elif study.source == "synthetic":
 
     rule generate_state:
         output:
@@ -55,7 +78,7 @@ if study.source == "release":
         script:
             "../scripts/load_release.py"
 
-else:
+elif study.source != "table":
 
     rule extract_state:
         input:
@@ -96,7 +119,7 @@ else:
 
 rule encode_dataset:
     input:
-        clients=[path(f"data/{{dataset}}/clients/{state}.parquet") for state in study.acs.states],
+        clients=client_files(),
     output:
         data=path("data/{dataset}/{encoding}.npz"),
     log:
@@ -104,8 +127,8 @@ rule encode_dataset:
     benchmark:
         path("benchmarks/encode_dataset/{dataset}/{encoding}.tsv")
     params:
-        attributes=plan.attributes,
-        roles=lambda w: acs.input_roles(study, w.dataset),
+        attributes=lambda w: plan.attributes,
+        roles=lambda w: input_roles(study, w.dataset, w.encoding),
         clients=study.acs.states,
         code=plan.code("encode_dataset"),
     conda:
@@ -126,7 +149,7 @@ rule choose_objectives:
         path("benchmarks/choose_objectives/{dataset}.tsv")
     params:
         rule=study.objective_from,
-        stated=lambda w: acs.stated_objectives(study, w.dataset),
+        stated=lambda w: stated_objectives(study, w.dataset),
         code=plan.code("choose_objectives"),
     conda:
         CONDA

@@ -36,7 +36,7 @@ rule tabulate_data:
         path("benchmarks/tabulate_data.tsv")
     params:
         rule=study.objective_from,
-        stated={dataset: acs.stated_objectives(study, dataset) for dataset in study.datasets},
+        stated={dataset: stated_objectives(study, dataset) for dataset in study.datasets},
         code=plan.code("tabulate_data"),
     conda:
         CONDA
@@ -143,7 +143,7 @@ rule list_figures:
 rule record_provenance:
     localrule: True
     input:
-        sources=downloads(),
+        sources=sources,
     output:
         provenance=path("provenance.json"),
         study=path("config.resolved.yaml"),

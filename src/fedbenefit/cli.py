@@ -7,6 +7,8 @@ from importlib import metadata
 from typing import Any
 
 from fedbenefit.errors import UserError
+from fedbenefit.intake.command import add_compare
+from fedbenefit.runtimes.flower.commands import add_commands as add_flower_commands
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -30,6 +32,8 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _add_run(commands)
+    add_compare(commands)
+    add_flower_commands(commands)
     return parser
 
 

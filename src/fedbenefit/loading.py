@@ -1,15 +1,15 @@
 """Reading a study: an overlay on config.yaml, merged the way Snakemake merges config files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from fedbenefit.errors import UserError, suggest
 from fedbenefit.files import StrPath
 from fedbenefit.study import Study
+from fedbenefit.studyfile import read_overlay, read_yaml
 
 
 def workflow_folder() -> Path:
@@ -32,7 +32,17 @@ def study_file(study: StrPath) -> Path:
 
 
 def load_study(study: StrPath = "paper", **overrides: Any) -> Study:
-    return validate(merge(read_yaml(study_file(study)), overrides))
+    return validate(merge(read_overlay(study_file(study)), overrides))
+
+
+def reread(
+    config: Mapping[str, Any], files: Iterable[StrPath], overrides: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Snakemake's `config`, with its files read as `load_study` reads them."""
+    overlay: dict[str, Any] = {}
+    for file in files:
+        overlay = merge(overlay, read_overlay(Path(file)))
+    return {**config, **merge(overlay, overrides)}
 
 
 def validate(overlay: Mapping[str, Any]) -> Study:
@@ -51,16 +61,6 @@ def merge(base: Mapping[str, Any], overlay: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {error}") from None
-    if not isinstance(content, dict):
-        raise UserError(f"{path} must hold `key: value` lines, as config.yaml does.")
-    return content
-
-
 def _explain(problem: Mapping[str, Any]) -> str:
     key = ".".join(map(str, problem["loc"]))
     subject = f"The study's `{key}`" if key else "The study"
@@ -68,4 +68,4 @@ def _explain(problem: Mapping[str, Any]) -> str:
         return f"{subject} {str(problem['ctx']['error']).removesuffix('.')}.".replace("?.", "?")
     if problem["type"] == "missing":
         return f"{subject} is missing. Add it."
-    return f"{subject} is {problem['input']!r}. {problem['msg']}."
+    return f"{subject} is {problem['input']!r:.200}. {problem['msg']}."

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from fedbenefit.data.dataset import Dataset
+from fedbenefit.data.names import fold
+from fedbenefit.errors import UserError, suggest
 from fedbenefit.evaluation import metrics
 from fedbenefit.models import Model
 from fedbenefit.rows import Rows
@@ -16,9 +18,16 @@ def objectives_by_rule(
 ) -> dict[str, dict[str, str]]:
     """By rule, then by client. `local` is the run of the plain local model."""
     by_rule: dict[str, dict[str, str]] = {}
+    stated = {fold(client): objective for client, objective in stated.items()}
+    for client in sorted(stated.keys() - set(map(fold, data.train))):
+        raise UserError(
+            f"An objective is stated for {client!r}, which is not a client. "
+            f"{suggest(client, data.train)}"
+        )
     for client, train in data.train.items():
         model = next(iter(local.outcomes[client].models), None) if local else None
-        for rule, objective in objective_by_rule(train, stated.get(client, ""), model).items():
+        own = stated.get(fold(client), "")
+        for rule, objective in objective_by_rule(train, own, model).items():
             by_rule.setdefault(rule, {})[client] = objective
     return by_rule
 

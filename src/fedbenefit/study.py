@@ -1,55 +1,21 @@
 """The validated configuration. Defaults live in config.yaml, and unknown keys are errors."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import platformdirs
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
+from fedbenefit.data.names import fold
 from fedbenefit.data.states import check_states, check_survey
 from fedbenefit.errors import suggest
-from fedbenefit.specs import NONE, OWN
+from fedbenefit.sections import Attribute, Distinct, Grouping, Section, TableSource, distinct
 
-
-def _distinct(values: Sequence[Any]) -> Sequence[Any]:
-    for i, value in enumerate(values):
-        if value in values[:i]:
-            raise ValueError(f"has {value!r} twice; keep one")
-    return values
-
-
-Distinct = AfterValidator(_distinct)
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$")]
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Unit = Annotated[float, Field(ge=0, le=1)]
 Task = Literal["income", "employment"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, content: Any) -> Any:
-        for key in content if isinstance(content, Mapping) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"has the unknown key {key!r}. {suggest(key, cls.model_fields)}")
-        return content
-
-
-class Attribute(Section):
-    name: Annotated[str, Field(min_length=1)]
-    column: str | None = None
-    groups: dict[str, list[str]] | None = None
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.name in (NONE, OWN):
-            raise ValueError(f"cannot be named {self.name!r}; give another `name` and the `column`")
-        _distinct([value.casefold() for group in (self.groups or {}).values() for value in group])
-        return self
 
 
 class Step(Section):
@@ -83,7 +49,7 @@ class Acs(Section):
     @model_validator(mode="after")
     def _known(self) -> Self:
         check_survey(self.year, self.horizon)
-        check_states(_distinct(self.states))
+        check_states(distinct(self.states))
         if len(self.states) < 2:
             raise ValueError("needs at least two states in `groups`")
         return self
@@ -125,28 +91,30 @@ class Study(Section):
     format: Literal[1]
     name: Name
     output: str | None
-    source: Literal["census", "release", "synthetic"]
+    source: Literal["census", "release", "synthetic", "table"]
     mirror: str | None
     cache: str | None
     seed: int
     seeds: Annotated[list[int], Field(min_length=1), Distinct]
     datasets: Annotated[list[Name], Field(min_length=1), Distinct]
     test_share: Share
-    attributes: Annotated[list[Attribute], Field(min_length=1)]
+    attributes: Annotated[list[Attribute], Field(min_length=1, max_length=12)]
     sensitive_inputs: bool
     objective_from: Literal["config", "labels", "local_model"]
     acs: Acs
+    table: TableSource
     methods: Annotated[list[Name], Distinct]
     federations: Annotated[list[Literal["mixed", "cluster"]], Distinct]
     trainer: Literal["linear", "torch"]
     hidden: list[Count]
+    runtime: Literal["inprocess", "flower"]
     tuning: Tuning
     settings: dict[str, Settings]
     verdicts: Verdicts
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        _distinct(self.attribute_names)
+        distinct(self.attribute_names)
         if set(self.output or "") & set("{}"):
             raise ValueError("has a brace in `output`, which Snakemake reserves; rename the folder")
         if self.hidden and self.trainer != "torch":
@@ -155,10 +123,33 @@ class Study(Section):
             raise ValueError("needs local and local_fair in `methods`: they are the baselines")
         if "mixed" not in self.federations:
             raise ValueError("needs mixed in `federations`: the others are compared with it")
-        self._check_acs()
+        if self.source == "table":
+            self._check_table()
+        else:
+            self._check_acs()
         return self
 
+    def _check_table(self) -> None:
+        if not self.table.label:
+            raise ValueError("needs `table.label`, the column to predict")
+        if self.datasets != ["data"]:
+            raise ValueError("needs `datasets: [data]` with `source: table`")
+        distinct([fold(name) for name in self.attribute_names])
+        for column, _ in self.attribute_columns:
+            if fold(column) in (fold(self.table.label), fold(self.table.client)):
+                raise ValueError(f"has {column!r} as an attribute, but it is the client or label")
+        for client, objective in self.table.objectives.items():
+            if objective not in self.attribute_names:
+                raise ValueError(
+                    f"has {objective!r} as the objective of {client!r}, which is not in "
+                    f"`attributes`. {suggest(objective, self.attribute_names)}"
+                )
+        if self.table.objectives and self.objective_from != "config":
+            raise ValueError("has `table.objectives`, which need `objective_from: config`")
+
     def _check_acs(self) -> None:
+        if self.table.path or self.table.label:
+            raise ValueError("has a `table`, which needs `source: table`")
         if self.source == "release":
             from fedbenefit.data.release import STATES
 
@@ -190,6 +181,35 @@ class Study(Section):
     @property
     def attribute_names(self) -> list[str]:
         return [attribute.name for attribute in self.attributes]
+
+    @property
+    def attribute_parts(self) -> list[Grouping]:
+        """Every grouping of a single column, also those inside intersections."""
+        plain = [attribute for attribute in self.attributes if not attribute.cross]
+        parts = [Grouping(column=a.column or a.name, groups=a.groups, cuts=a.cuts) for a in plain]
+        for part in (part for attribute in self.attributes for part in attribute.cross or ()):
+            if isinstance(part, Grouping):
+                parts.append(part)
+            elif part not in [attribute.name for attribute in plain]:
+                parts.append(Grouping(column=part))
+        return parts
+
+    @property
+    def attribute_columns(self) -> list[tuple[str, bool]]:
+        """The columns that attributes read, each with whether some attribute cuts it."""
+        parts = self.attribute_parts
+        cut = {part.column for part in parts if part.cuts}
+        return list({str(part.column): part.column in cut for part in parts}.items())
+
+    @property
+    def input_columns(self) -> dict[str, str]:
+        """The type of each column of `table` that the models see, in alphabetical order."""
+        kinds = {fold(name): (name, kind) for name, kind in self.table.columns.items()}
+        for name, is_cut in self.attribute_columns:
+            _, kind = kinds.pop(fold(name), (name, "category"))
+            if self.sensitive_inputs and kind != "ignore":
+                kinds[fold(name)] = name, "number" if is_cut else kind
+        return dict(kinds[key] for key in sorted(kinds) if kinds[key][1] != "ignore")
 
     @property
     def folder(self) -> Path:

@@ -22,7 +22,7 @@ def input_roles(study: Study, dataset: str, encoding: str = "default") -> dict[s
         roles = {name: "bins" if name in ("AGEP", "WKHP") else "category" for name in roles}
     if study.sensitive_inputs:
         return roles | sensitive
-    hidden = {*sensitive, *(attribute.column or attribute.name for attribute in study.attributes)}
+    hidden = {*sensitive, *dict(study.attribute_columns)}
     return {column: role for column, role in roles.items() if column not in hidden}
 
 
@@ -38,7 +38,7 @@ def stated_objectives(study: Study, dataset: str) -> dict[str, str]:
 
 
 def surveyed_states(study: Study) -> list[str]:
-    """The states of figure 1. The release has no unbiased rows."""
-    if study.source == "release" or study.acs.survey == "none":
+    """The states of figure 1. The release has no unbiased rows, and a table no states."""
+    if study.source in ("release", "table") or study.acs.survey == "none":
         return []
     return sorted({*study.acs.states, *(SURVEY_STATES if study.acs.survey == "all" else ())})

@@ -1,37 +1,52 @@
 """Sorting a table's rows into the groups of each sensitive attribute."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fedbenefit.data.values import as_text, column_of, levels_of, positions
+from fedbenefit.data.values import as_text, column_of, levels_of, numbers, positions
 from fedbenefit.errors import UserError
 from fedbenefit.rows import UNKNOWN
 
 Attribute = Mapping[str, Any]
 """An entry of a study's `attributes`."""
+Groups = tuple[dict[str, np.ndarray], dict[str, list[str]]]
+"""By attribute: each row's group (UNKNOWN for a missing value), and the groups' names."""
+MAX_GROUPS = 100
 
 
-def assign_groups(
-    table: pd.DataFrame, attributes: Sequence[Attribute]
-) -> tuple[dict[str, np.ndarray], dict[str, list[str]]]:
-    """By attribute: each row's group (UNKNOWN for a missing value), and the groups' names."""
+def assign_groups(table: pd.DataFrame, attributes: Sequence[Attribute]) -> Groups:
+    plain = {each["name"]: each for each in attributes if not each.get("cross")}
     codes, names = {}, {}
     for attribute in attributes:
         name = attribute["name"]
-        groups, names[name] = _assign(table, attribute)
+        # In `cross`, a name is that of another attribute, or else of a column.
+        parts = [
+            plain.get(part, {"column": part}) if isinstance(part, str) else part
+            for part in attribute.get("cross") or [attribute]
+        ]
+        groups, names[name] = _assign(table, parts[0], name)
+        for part in parts[1:]:
+            groups, names[name] = _cross(groups, names[name], *_assign(table, part, name))
+            _check_count(names[name], name)
         if len(names[name]) < 2:
-            raise UserError(f"Attribute {name!r} has one group, and needs at least two.")
+            raise UserError(
+                f"Attribute {name!r} has {'one group' if names[name] else 'no values'}, and needs "
+                "at least two groups. Check its column, or leave the attribute out."
+            )
         codes[name] = groups.astype(np.int16)
     return codes, names
 
 
-def _assign(table: pd.DataFrame, attribute: Attribute) -> tuple[np.ndarray, list[str]]:
-    name = attribute["name"]
-    column = column_of(table, attribute.get("column") or name, f"Attribute {name!r}")
-    groups = attribute.get("groups") or {level: [level] for level in levels_of(column) if level}
+def _assign(table: pd.DataFrame, part: Attribute, name: str) -> tuple[np.ndarray, list[str]]:
+    column = column_of(table, part.get("column") or part["name"], f"Attribute {name!r}")
+    if part.get("cuts"):
+        return _cut(column, part["cuts"])
+    groups = part.get("groups") or {level: [level] for level in levels_of(column) if level}
+    _check_count(list(groups), name)
     values = [value for members in groups.values() for value in members]
     owner = [i for i, members in enumerate(groups.values()) for _ in members]
     place = positions(column, values)
@@ -41,3 +56,34 @@ def _assign(table: pd.DataFrame, attribute: Attribute) -> tuple[np.ndarray, list
             f"attribute {name!r}. Add it to one of that attribute's `groups`."
         )
     return np.array([*owner, UNKNOWN])[place], list(groups)
+
+
+def _cut(column: pd.Series, cuts: Sequence[float]) -> tuple[np.ndarray, list[str]]:
+    """A cut starts a new group: cuts at 30 and 50 put 30 in the middle one."""
+    values, points = numbers(column), [as_text(cut) for cut in cuts]
+    between = [f"{low} to under {high}" for low, high in pairwise(points)]
+    groups = np.where(np.isnan(values), UNKNOWN, np.searchsorted(cuts, values, side="right"))
+    if len(np.unique(groups[groups != UNKNOWN])) == 1:
+        raise UserError(
+            f"Column {column.name!r} runs from {np.nanmin(values):g} to {np.nanmax(values):g}, so "
+            f"cutting it at {', '.join(points)} leaves one group. Choose cuts in that range."
+        )
+    return groups, [f"under {points[0]}", *between, f"{points[-1]} or more"]
+
+
+def _cross(
+    first: np.ndarray, first_names: list[str], second: np.ndarray, second_names: list[str]
+) -> tuple[np.ndarray, list[str]]:
+    """The pairs that occur. A row that lacks either value is in none."""
+    known, n = (first != UNKNOWN) & (second != UNKNOWN), len(second_names)
+    groups = np.full(len(first), UNKNOWN)
+    pairs, groups[known] = np.unique((first * n + second)[known], return_inverse=True)
+    return groups, [f"{first_names[pair // n]} × {second_names[pair % n]}" for pair in pairs]
+
+
+def _check_count(groups: Sequence[str], name: str) -> None:
+    if len(groups) > MAX_GROUPS:
+        raise UserError(
+            f"Attribute {name!r} has {len(groups):,} groups, and the limit is {MAX_GROUPS}. "
+            "Merge its values with `groups`, or give `cuts` if they are numbers."
+        )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fedbenefit.data.names import tidy
 from fedbenefit.errors import UserError, suggest
 
 
@@ -15,20 +16,25 @@ def as_text(value: Any) -> str:
         return ""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return " ".join(str(value).split())
+    return tidy(str(value))
+
+
+def key_of(value: Any) -> str:
+    """Equal for values that mean the same."""
+    return as_text(value).casefold()
 
 
 def levels_of(column: pd.Series) -> list[str]:
     """The distinct values, regardless of letter case: numbers ascending, then text."""
-    spellings = {as_text(value).casefold(): as_text(value) for value in column.unique()[::-1]}
-    return sorted(spellings.values(), key=_natural)
+    spellings = {key_of(value): as_text(value) for value in column.unique()[::-1]}
+    return sorted(spellings.values(), key=natural)
 
 
 def positions(column: pd.Series, levels: Sequence[Any]) -> np.ndarray:
     """Each row's place in `levels`, or -1."""
-    place = {as_text(level).casefold(): i for i, level in enumerate(levels)}
+    place = {key_of(level): i for i, level in enumerate(levels)}
     codes, values = pd.factorize(column, use_na_sentinel=False)
-    return np.array([place.get(as_text(value).casefold(), -1) for value in values], int)[codes]
+    return np.array([place.get(key_of(value), -1) for value in values], int)[codes]
 
 
 def numbers(column: pd.Series) -> np.ndarray:
@@ -50,7 +56,7 @@ def column_of(table: pd.DataFrame, name: str, needed_by: str) -> pd.Series:
     return table[name]
 
 
-def _natural(text: str) -> tuple[int, float, str]:
+def natural(text: str) -> tuple[int, float, str]:
     try:
         number = float(text)
     except ValueError:

@@ -38,6 +38,8 @@ def run_study(
     if mirror and "://" not in mirror:
         mirror = str(Path(mirror).expanduser().absolute())
     checked = load_study(study, **({"mirror": mirror} if mirror else {}))
+    if directory is None and checked.source == "table" and checked.output == ".":
+        directory = Path(study).parent  # as `compare` saved it, beside its results
     folder = Path(directory or ".").absolute()
     with _config_file(checked.model_dump(mode="json", exclude_unset=True), folder) as config:
         return _call(_command(config, cores, words), folder, progress_only)

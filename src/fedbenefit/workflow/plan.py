@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,10 @@ from typing import Any
 from fedbenefit.data import acs
 from fedbenefit.errors import UserError
 from fedbenefit.grid import figures_of, labels_of, plan_runs, search_of
-from fedbenefit.loading import validate, workflow_folder
+from fedbenefit.intake.folders import data_files
+from fedbenefit.loading import reread, validate, workflow_folder
 from fedbenefit.methods.registry import file_of
+from fedbenefit.runtimes.choice import MODULES
 from fedbenefit.specs import NONE, RunSpec
 from fedbenefit.workflow.code import fingerprint
 from fedbenefit.workflow.receipts import synthetic_states
@@ -26,14 +28,17 @@ class Plan:
         self.labels = labels_of(study)
         self.attributes = [attribute.model_dump() for attribute in study.attributes]
         self.surveyed = acs.surveyed_states(study)
-        self.has_claims = {"SEX", "MAR"} <= set(study.attribute_names)
+        self.table_files = data_files(study.table.path) if study.source == "table" else []
+        self.has_claims = study.source != "table" and {"SEX", "MAR"} <= set(study.attribute_names)
         figures, self.left_out = figures_of(study)
         self.figures = {figure.name: figure for figure in figures}
 
     @classmethod
-    def or_exit(cls, config: Mapping[str, Any]) -> "Plan":
+    def or_exit(
+        cls, config: Mapping[str, Any], files: Iterable[Path], overrides: Mapping[str, Any]
+    ) -> "Plan":
         try:
-            return cls(config)
+            return cls(reread(config, files, overrides))
         except UserError as error:
             sys.exit(f"Error: {error}")
 
@@ -92,4 +97,6 @@ class Plan:
             modules = [file_of(run.use) or f"fedbenefit.methods.{run.use}"]
             if run.federation != NONE:
                 modules.append(f"fedbenefit.trainers.{run.trainer}")
+        if script == "train_together":
+            modules += MODULES[self.study.runtime]
         return fingerprint(workflow_folder() / "scripts" / f"{script}.py", *modules)

@@ -1,0 +1,10 @@
+from fedbenefit.data.stored import save_rows
+from fedbenefit.intake.rows import split_rows
+from fedbenefit.intake.sources import read_source
+from fedbenefit.sections import TableSource
+from fedbenefit.workflow.job import job
+
+with job(snakemake):
+    p, source = snakemake.params, TableSource(**snakemake.params.table)
+    rows = split_rows(read_source(source), source, p.sensitive, p.test_share, p.seed)
+    save_rows(rows, snakemake.output.rows, synthetic=False)

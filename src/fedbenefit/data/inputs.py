@@ -1,0 +1,21 @@
+"""What a study says about its model inputs and its clients' objectives, whatever its source."""
+
+from typing import Any
+
+from fedbenefit.data import acs
+from fedbenefit.study import Study
+
+
+def input_roles(study: Study, dataset: str, encoding: str = "default") -> dict[str, Any]:
+    """Each input column's role for `fit_encoding`."""
+    if study.source != "table":
+        return acs.input_roles(study, dataset, encoding)
+    number = "bins" if encoding == "onehot" else "standard"
+    return {name: number if k == "number" else k for name, k in study.input_columns.items()}
+
+
+def stated_objectives(study: Study, dataset: str) -> dict[str, str]:
+    """By client. A client of a table need not state one."""
+    if study.source != "table":
+        return acs.stated_objectives(study, dataset)
+    return dict(study.table.objectives)

@@ -1,0 +1,80 @@
+"""Numbers as people and spreadsheets write them: 1,234.5 and 1.234,5, −3, (3), 12 %, € 5."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_CANDIDATE = r"^[-+−–(\p{Sc} ]*[.,]?\d[-+−\d.,'’ eE%)\p{Sc}]*$"
+_EXPONENT = r"([eE][-+]?\d+)?"
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Values as read with a decimal point and with a decimal comma; NaN where that fails."""
+
+    point: np.ndarray
+    comma: np.ndarray
+
+    @property
+    def marks(self) -> set[str]:
+        """The decimal marks without which some value is no number."""
+        point, comma = np.isfinite(self.point), np.isfinite(self.comma)
+        needed = {".": point & ~comma, ",": comma & ~point}
+        return {mark for mark, values in needed.items() if values.any()}
+
+    def settle(self, mark: str | None) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers, and which of them are in doubt, as 1,234 is without a known `mark`."""
+        first, second = (self.comma, self.point) if mark == "," else (self.point, self.comma)
+        differ = np.abs(first - second) > 0
+        return np.where(np.isnan(first), second, first), differ & (mark is None)
+
+
+def read_numbers(text: pa.Array) -> Readings:
+    point, comma = np.full(len(text), np.nan), np.full(len(text), np.nan)
+    whole = matches(text, r"^-?\d{1,300}$")
+    point[whole] = comma[whole] = _floats(text.filter(whole))
+    rest = np.zeros_like(whole) if whole.all() else matches(text, _CANDIDATE) & ~whole
+    if rest.any():
+        bare, scale = _undress(text.filter(rest))
+        point[rest], comma[rest] = _read(bare, ".", ",") / scale, _read(bare, ",", ".") / scale
+    return Readings(point, comma)
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    return np.asarray(pc.match_substring_regex(text, pattern))
+
+
+def _undress(text: pa.Array) -> tuple[pa.Array, np.ndarray | float]:
+    """Without currency and percent signs, and with a plain minus in front."""
+    if not matches(text, r"[^\d.,-]|-$").any():
+        return text, 1.0
+    scale = np.where(matches(text, r"%\)?$"), 100.0, 1.0)
+    for pattern, plain in (
+        (r" ?\p{Sc} ?", ""),
+        (r" ?%(\)?)$", r"\1"),
+        (r"[−–]", "-"),
+        (r"^\((.*)\)$", r"-\1"),
+        (r"^(.*\d)-$", r"-\1"),
+        (r"^(?:\+|(-)) ?", r"\1"),
+    ):
+        text = pc.replace_substring_regex(text, pattern, plain, max_replacements=1)
+    return text, scale
+
+
+def _read(text: pa.Array, mark: str, other: str) -> np.ndarray:
+    grouping = f"[{other} '’]"
+    # Groups of two before the last are the Indian 12,34,567.
+    whole = rf"(\d+|[1-9]\d{{0,2}}({grouping}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})"
+    if mark == ",":
+        whole = rf"(\d+|[1-9]\d{{0,2}}({grouping}\d{{3}})+)"
+    valid = matches(text, rf"^-?({whole}([{mark}]\d*)?|[{mark}]\d+){_EXPONENT}$")
+    plain = pc.replace_substring_regex(text.filter(valid), grouping, "")
+    values = np.full(len(text), np.nan)
+    values[valid] = _floats(pc.replace_substring(plain, mark, "."))
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _floats(text: pa.Array) -> np.ndarray:
+    return np.asarray(pc.cast(text, pa.float64()))
