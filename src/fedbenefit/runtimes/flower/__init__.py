@@ -1,0 +1,1 @@
+"""The Flower runtime. Only `link` and the two apps import flwr."""

@@ -1,0 +1,27 @@
+"""The example in docs/flower.md, and client files that fit it."""
+
+import re
+import textwrap
+
+import builders
+import yaml
+from workflows import ROOT
+
+from fedbenefit.data.columns import CLIENT, LABEL, TEST
+from fedbenefit.loading import merge
+
+PAGE = (ROOT / "docs" / "flower.md").read_text(encoding="utf-8")
+EXAMPLE = yaml.safe_load(re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1])
+STEPS = [textwrap.dedent(step) for step in re.findall(r"   ```sh\n(.*?)```", PAGE, re.DOTALL)]
+
+
+def write_federation(folder, **changes):
+    """Writes federation.yaml and one CSV file a client. Returns the file and the clients' rows."""
+    people = builders.people()
+    people[CLIENT] = people[CLIENT].map({f"c{i}": c for i, c in enumerate(EXAMPLE["clients"])})
+    people["approved"] = people[LABEL].map({0: "no", 1: "yes"})
+    for client, table in people.groupby(CLIENT):
+        table.drop(columns=[CLIENT, LABEL, TEST]).to_csv(folder / f"{client}.csv", index=False)
+    file = folder / "federation.yaml"
+    file.write_text(yaml.safe_dump(merge(EXAMPLE, changes), sort_keys=False))
+    return file, people

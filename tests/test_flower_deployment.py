@@ -1,0 +1,160 @@
+"""`fedbenefit flower`, with TLS and node keys, by the very commands of docs/flower.md."""
+
+import os
+import shutil
+import subprocess
+import sysconfig
+import time
+from contextlib import suppress
+
+import pandas as pd
+import psutil
+import pytest
+from flower_page import EXAMPLE, STEPS, write_federation
+
+from fedbenefit.alone import train_alone
+from fedbenefit.data.columns import CLIENT
+from fedbenefit.data.dataset import Dataset
+from fedbenefit.data.prepare import to_rows
+from fedbenefit.data.split import held_out
+from fedbenefit.evaluation.csvfiles import read_table, write_table
+from fedbenefit.evaluation.tables import evaluate
+from fedbenefit.objectives import objectives_by_rule
+from fedbenefit.runtimes.flower.declared import read_federation
+from fedbenefit.runtimes.flower.processes import free_ports, is_listening
+from fedbenefit.together import train_together
+
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("openssl") and shutil.which("ssh-keygen")),
+    reason="needs openssl and ssh-keygen",
+)
+CERTIFY, LINK, MAKE_KEY, ADMIT, NODE, RUN = STEPS
+CHANGES = {
+    "seeds": [0, 1],
+    "objectives": {"west": "region"},
+    "settings": {name: {"params": {"rounds": 2}} for name in ("fedavg", "puffle")},
+}
+
+
+class Machines:
+    """The server and its clients, all in one folder and on loopback."""
+
+    def __init__(self, folder):
+        self.folder, (self.port,) = folder, free_ports(1)
+        self.file, self.people = write_federation(folder, **CHANGES)
+        self.started, self.nodes = [], {}
+
+    def start(self, step, client=""):
+        own = {"HOST": "127.0.0.1", "LISTEN": "127.0.0.1", "PORT": str(self.port), "CLIENT": client}
+        own["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+        own["FLWR_HOME"] = str(self.folder / "flwr")
+        log = self.folder / f"{len(self.started)}.log"
+        with log.open("w") as stream:
+            process = psutil.Popen(
+                ["bash", "-ec", step.strip()],
+                cwd=self.folder,
+                env=os.environ | own,
+                stdout=stream,
+                stderr=subprocess.STDOUT,
+            )
+        process.log = log
+        self.started.append(process)
+        return process
+
+    def do(self, step, client="", status=0):
+        process = self.start(step, client)
+        assert process.wait(600) == status, process.log.read_text()
+        return process.log.read_text()
+
+    def stop(self, processes):
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                for member in [process, *process.children(recursive=True)]:
+                    with suppress(psutil.NoSuchProcess):
+                        member.kill()
+                process.wait()
+
+
+def wait_until(condition, process):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert process.poll() is None and time.monotonic() < deadline, process.log.read_text()
+        time.sleep(0.1)
+
+
+@pytest.fixture(scope="module")
+def machines(tmp_path_factory):
+    machines = Machines(tmp_path_factory.mktemp("a federation"))
+    try:
+        machines.do(CERTIFY)
+        wait_until(lambda: is_listening(machines.port), machines.start(LINK))
+        for client in EXAMPLE["clients"]:
+            machines.do(MAKE_KEY, client)
+            machines.do(ADMIT, client)
+            machines.nodes[client] = machines.start(NODE, client)
+        yield machines
+    finally:
+        machines.stop(machines.started)
+
+
+def in_process(machines):
+    """The same study, with all rows in one place."""
+    _, task = read_federation(machines.file, machines.folder)
+    schema, train, test = task.schema, {}, {}
+    for client, table in machines.people.groupby(CLIENT):
+        rows, groups = to_rows(table, schema.attributes, schema.encodings["default"])
+        mask = held_out(len(rows), schema.test_share, schema.seed, "test", client)
+        train[client], test[client] = rows.take(~mask), rows.take(mask)
+    data = Dataset("data", train, test, groups, schema.encodings["default"])
+    objectives = objectives_by_rule(data, task.stated, None)["config"]
+    runs, tuned = [], []
+    for spec in task.runs:
+        if spec.federation == "none":
+            runs.append(train_alone(spec, data, objectives))
+        else:
+            chosen = {"trials": [{"params": task.params[spec.id]}], "chosen": 0}
+            runs.append(train_together(spec, data, objectives, chosen, task.seeds))
+            tuned.append({**vars(spec), "validation": {}})
+    return evaluate(data, objectives, runs, tuned, task.labels, **task.verdicts)
+
+
+def test_the_tables_are_those_of_the_in_process_runtime(machines, tmp_path):
+    machines.do(RUN)
+    expected = in_process(machines)
+    assert set(expected["benefit"].federation) == {"none", "mixed", "cluster"}
+    for name in ("benefit", "clients", "pooled", "runs"):
+        write_table(expected[name], tmp_path / name)
+        ours = read_table(machines.folder / "answer" / "tables" / f"{name}.csv")
+        pair = [
+            t.drop(columns="target", errors="ignore") for t in (ours, read_table(tmp_path / name))
+        ]
+        pd.testing.assert_frame_equal(*pair, atol=1e-6)
+
+
+def test_a_node_with_an_unknown_key_is_refused(machines):
+    shutil.copy(machines.folder / "north.csv", machines.folder / "stranger.csv")
+    machines.do(MAKE_KEY, "stranger")
+    output = machines.do(NODE, "stranger", status=1)
+    assert "SuperNode ID" not in output
+    assert "activat" in output
+
+
+def test_a_bad_cell_is_quoted_on_its_node_only(machines):
+    table = pd.read_csv(machines.folder / "south.csv").astype({"skill": str})
+    table.loc[5, "skill"] = "Jane Roe"
+    table.to_csv(machines.folder / "south.csv", index=False)
+    output = machines.do(RUN, status=1)
+    write_federation(machines.folder, **CHANGES)
+    assert "Client 'south' stopped: its column 'skill' has a value that is not a number" in output
+    assert "Jane Roe" in machines.nodes["south"].log.read_text()
+    logs = [log for log in machines.folder.glob("*.log") if "Jane Roe" in log.read_text()]
+    assert logs == [machines.nodes["south"].log]
+
+
+def test_a_node_that_leaves_is_named(machines):
+    run = machines.start(RUN)
+    wait_until(lambda: "Reading" in run.log.read_text(), run)
+    machines.started += machines.nodes["west"].children(recursive=True)
+    machines.nodes["west"].terminate()
+    assert run.wait(300) == 1
+    assert "Error: Client 'west'" in run.log.read_text()

@@ -1,0 +1,154 @@
+"""What the Flower runtime sends, refuses and reads, without starting Flower."""
+
+import importlib.util
+import json
+from dataclasses import replace
+
+import builders
+import numpy as np
+import pandas as pd
+import pytest
+from flower_page import EXAMPLE, PAGE, write_federation
+from flwr.common.config import parse_config_args
+
+from fedbenefit.cli import main
+from fedbenefit.errors import UserError
+from fedbenefit.files import write_json
+from fedbenefit.methods.registry import BUILT_IN
+from fedbenefit.runtimes.flower.answers import answer
+from fedbenefit.runtimes.flower.declared import read_federation
+from fedbenefit.runtimes.flower.site import Refusal, Site
+from fedbenefit.runtimes.flower.table import load_rows
+from fedbenefit.runtimes.flower.wire import pack, unpack
+from fedbenefit.runtimes.protocol import Parcel
+from fedbenefit.workflow import code
+from fedbenefit.workflow.plan import Plan
+
+
+def task_of(folder, **changes):
+    return read_federation(write_federation(folder, **changes)[0], folder)[1]
+
+
+def test_values_keep_their_types_on_the_wire():
+    training = builders.training("puffle", ["a"], hidden=(4,), seed=2**63 - 1)
+    parcel = Parcel(np.array([np.nan, 1], np.float32), {"n": np.int16(3)})
+    found, parcels = unpack(pack([training, {7: parcel}]))
+    assert found == training
+    np.testing.assert_array_equal(parcels[7].weights, parcel.weights, strict=True)
+    assert type(parcels[7].message["n"]) is np.int16
+
+
+def test_only_our_own_dataclasses_are_built():
+    from workflows import Outcome
+
+    with pytest.raises(ValueError, match="not one of fedbenefit's"):
+        unpack(pack(Outcome(0, "")))
+
+
+def test_any_name_survives_the_node_config():
+    site = Site(client='St. Mary\'s "2" é%20', data="/a b/c.toml", methods=["a, b.py:C", "d.py:E"])
+    assert Site.of(parse_config_args([site.node_config()])) == site
+
+
+def test_a_node_loads_only_the_methods_that_its_operator_allows(tmp_path):
+    task, mark = task_of(tmp_path), tmp_path / "loaded"
+    (tmp_path / "own.py").write_text(
+        f"open({str(mark)!r}, 'w').close()\nfrom fedbenefit.methods.base import Method as Own"
+    )
+    reference = f"{tmp_path / 'own.py'}:Own"
+    training = replace(builders.training("fedavg", ["north"]), method=reference)
+    request = pack({"schema": task.schema, "trainings": [training]})
+    site = Site(client="north", data=str(tmp_path / "north.csv"))
+    with pytest.raises(Refusal, match="--allow-method"):
+        answer(site, "introduce", request)
+    with pytest.raises(Refusal, match="--allow-method"):
+        answer(site, "evaluate", pack({"runs": [replace(task.runs[0], use=reference)]}))
+    assert not mark.exists()
+    assert answer(replace(site, methods=[reference]), "introduce", request).size == 480
+
+
+def test_parquet_gives_the_rows_of_csv(tmp_path):
+    schema = task_of(tmp_path).schema
+    pd.read_csv(tmp_path / "north.csv").to_parquet(tmp_path / "north.parquet")
+    files = (tmp_path / "north.csv", tmp_path / "north.parquet")
+    first, second = (load_rows(file, "north", schema, "default")[0] for file in files)
+    np.testing.assert_array_equal(first.inputs.matrix(), second.inputs.matrix())
+    np.testing.assert_array_equal(first.counts("region"), second.counts("region"))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda t: t.assign(hours="secret"), "'hours' has a value that is not a number"),
+        (lambda t: t.assign(sex="secret"), "'sex' has a value that is in no group"),
+        (lambda t: t.rename(columns={"job": "secret"}), "no column 'job'"),
+        (lambda t: t.replace({"yes": "secret"}), "is never 'yes'"),
+        (lambda t: t.replace({"no": ""}), "empty cells"),
+        (lambda t: t[:1], "fewer than two rows"),
+        (lambda t: pd.DataFrame(), "cannot be read"),
+    ],
+)
+def test_the_server_learns_the_column_but_no_value(tmp_path, spoil, message):
+    schema, file = task_of(tmp_path).schema, tmp_path / "north.csv"
+    spoil(pd.read_csv(file)).to_csv(file, index=False)
+    with pytest.raises(Refusal, match=message) as caught:
+        load_rows(file, "north", schema, "default")
+    assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"lable": "x"}, "Did you mean 'label'"),
+        ({"positive": True}, "in quotes"),
+        ({"clients": ["a", "a"]}, "twice"),
+        ({"attributes": [{"name": "sex"}]}, "each with its `groups`"),
+        ({"objectives": {"nort": "sex"}}, "Did you mean 'north'"),
+        ({"encoding": [{"column": "a", "kind": "number"}]}, "offset"),
+        ({"encoding": [{"column": "a", "kind": "bins", "cuts": [2, 1]}]}, "rising order"),
+        ({"encoding": [{"column": "approved", "kind": "missing"}]}, "The label"),
+        ({"encoding": "absent.json"}, "must name a JSON file"),
+        ({"methods": ["local", "local_fair", "reweighing"]}, "one value each for learning_rate"),
+    ],
+)
+def test_a_mistake_in_the_federations_file_is_named(tmp_path, changes, message):
+    with pytest.raises(UserError, match=message):
+        task_of(tmp_path, **changes)
+
+
+def test_the_encoding_and_hyperparameters_can_come_from_files(tmp_path):
+    (tmp_path / "inputs.json").write_text(json.dumps(EXAMPLE["encoding"]))
+    search = {"trials": [{"params": {"rounds": 1}}, {"params": {"rounds": 2}}], "chosen": 1}
+    write_json(tmp_path / "tuning" / "fedavg-mixed-none.json", search)
+    settings = {"fedavg": {"params": {"epochs": [1, 2]}}}
+    task = task_of(tmp_path, encoding="inputs.json", tuned="tuning", settings=settings)
+    assert task.schema.encodings == {"default": EXAMPLE["encoding"]}
+    assert task.params["fedavg-mixed-none"] == {"rounds": 2}
+
+
+def test_the_page_says_what_every_method_sends():
+    sends = PAGE.partition("## What a node sends")[2]
+    assert [name for name in BUILT_IN if f"`{name}`" not in sends] == []
+
+
+def test_a_missing_extra_gives_the_install_command(monkeypatch, capsys):
+    find = importlib.util.find_spec
+    monkeypatch.setattr(importlib.util, "find_spec", lambda n: None if n == "flwr" else find(n))
+    with pytest.raises(UserError, match="pip install"):
+        Plan({"runtime": "flower"})
+    assert main(["flower", "link", "--insecure"]) == 1
+    assert "pip install" in capsys.readouterr().err
+
+
+def test_editing_the_flower_code_reruns_only_its_jobs(monkeypatch):
+    def fingerprints():
+        code.fingerprint.cache_clear()
+        plans = {runtime: Plan({"runtime": runtime}) for runtime in ("inprocess", "flower")}
+        return {(r, s): plans[r].code(s) for r in plans for s in ("tune_run", "train_together")}
+
+    before, text = fingerprints(), code._text
+    with monkeypatch.context() as patch:
+        patch.setattr(code, "_text", lambda module: text(module) + "#" * (".flower" in module))
+        after = fingerprints()
+    code.fingerprint.cache_clear()
+    assert [key for key in before if before[key] != after[key]] == [("flower", "train_together")]
