@@ -1,6 +1,7 @@
 from snakemake.utils import min_version
 
 from fedbenefit.workflow.claim import claim
+from fedbenefit.workflow.interpreter import make_interpreter_shell_safe
 from fedbenefit.workflow.job import repeat_errors_at_exit
 from fedbenefit.workflow.plan import Plan
 
@@ -10,6 +11,7 @@ min_version("9.27")
 plan = Plan.or_exit(config, workflow.config_settings.configfiles, workflow.config_settings.config)
 study, path = plan.study, plan.path
 config.update(mirror=study.mirror, cache=str(study.cache_folder))
+make_interpreter_shell_safe()
 # Not under `onstart`, which a finished study never reaches.
 if workflow.is_main_process:
     plan.warn_if_synthetic()

@@ -11,6 +11,7 @@ dependencies:
   - matplotlib-base>=3.9
   - numba>=0.61
   - numpy>=2.0
+  - openpyxl>=3.1
   - optuna>=4.0
   - pandas>=2.2
   - pillow>=10.1

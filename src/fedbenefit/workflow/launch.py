@@ -129,8 +129,12 @@ def _call(command: list[str], folder: Path, progress_only: bool) -> int:
 
 @contextmanager
 def _handling(number: int, forward_to: subprocess.Popen | None) -> Iterator[None]:
+    def handle(*_: object) -> None:
+        if forward_to:
+            forward_to.send_signal(number)
+
     try:
-        before = signal.signal(number, lambda *_: forward_to and forward_to.send_signal(number))
+        before = signal.signal(number, handle)
     except ValueError:  # Only the main thread handles signals.
         yield
         return
