@@ -111,6 +111,10 @@ settings:
       groups: cells # the (attribute, label) cells, as the paper's authors have it | attribute
       floor: 0.001
 
+frontier: # sweeps these methods over fairness targets
+  methods: []
+  targets: [0.01, 0.02, 0.05, 0.1, 0.2]
+
 verdicts:
   level: 0.95
   margin: 0.0 # a verdict is clear only if the whole interval lies beyond this

@@ -7,8 +7,9 @@ from fedbenefit.workflow import provenance
 
 # Relative to the rule files. Snakemake builds it only with `--sdm conda`.
 CONDA = "../envs/environment.yaml"
-RESULT_TABLES = ["clients", "pooled", "benefit", "runs", "convergence"]
+RESULT_TABLES = ["clients", "pooled", "benefit", "no_worse", "runs", "convergence"]
 TABLES = ["data", "tuning", *RESULT_TABLES, *(["survey"] if plan.surveyed else [])]
+TABLES += plan.sweeps
 TABLES += ["findings"] if plan.has_claims else []
 
 
@@ -30,10 +31,9 @@ def client_files():
     return [path(f"data/{{dataset}}/clients/{state}.parquet") for state in study.acs.states]
 
 
-def sources(wildcards):
-    """A function of the wildcards, so that braces in a user's path are not taken for one."""
+def downloads():
     if study.source == "table":
-        return list(map(str, plan.table_files))
+        return []
     states = sorted({*study.acs.states, *plan.surveyed})
     suffix = "zip" if study.source == "synthetic" else "json"
     return [path(f"data/sources/{state}.{suffix}") for state in states]

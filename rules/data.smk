@@ -1,8 +1,8 @@
 if study.source == "table":
 
+    # The user's files are tracked by checksum, not as inputs: their paths may hold braces, and
+    # a file that replaces one may well be older than the results.
     rule read_table:
-        input:
-            files=sources,
         output:
             rows=path("data/data/rows.parquet"),
         log:
@@ -10,6 +10,7 @@ if study.source == "table":
         benchmark:
             path("benchmarks/read_table.tsv")
         params:
+            checksums=lambda w: plan.table_checksums,
             # Objectives are left out, so that changing one retrains only what depends on it.
             table=lambda w: study.table.model_dump() | {"objectives": {}},
             sensitive=lambda w: study.attribute_columns,

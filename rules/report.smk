@@ -84,6 +84,28 @@ rule evaluate_runs:
         "../scripts/evaluate_runs.py"
 
 
+rule tabulate_sweep:
+    input:
+        data=for_datasets("data/{dataset}/default.npz"),
+        objectives=for_datasets("data/{dataset}/objectives.json"),
+        runs=lambda w: plan.run_files("runs/{dataset}/{run}.npz", w.sweep),
+        tuned=lambda w: plan.run_files("tuning/{dataset}/{run}.json", w.sweep, federated_only=True),
+    output:
+        table=table("{sweep,frontier|disclosure}"),
+    log:
+        path("logs/tabulate_sweep/{sweep}.log"),
+    benchmark:
+        path("benchmarks/tabulate_sweep/{sweep}.tsv")
+    conda:
+        CONDA
+    params:
+        labels=plan.labels,
+        level=study.verdicts.level,
+        code=plan.code("tabulate_sweep"),
+    script:
+        "../scripts/tabulate_sweep.py"
+
+
 rule judge_claims:
     input:
         benefit=table("benefit"),
@@ -143,7 +165,7 @@ rule list_figures:
 rule record_provenance:
     localrule: True
     input:
-        sources=sources,
+        sources=downloads(),
     output:
         provenance=path("provenance.json"),
         study=path("config.resolved.yaml"),
@@ -152,6 +174,7 @@ rule record_provenance:
     params:
         study=provenance.resolved(study),
         versions=provenance.versions(study),
+        inputs=lambda w: plan.table_checksums,
     conda:
         CONDA
     script:

@@ -13,8 +13,15 @@ rule train_alone:
     params:
         spec=lambda w: plan.spec(w),
         code=lambda w: plan.code("train_alone", w),
+    conda:
+        CONDA
     script:
         "../scripts/train_alone.py"
+
+
+# A Flower federation has several processes a client. `--resources superlinks=N` allows more at once.
+if study.runtime == "flower" and "superlinks" not in workflow.global_resources:
+    workflow.register_resource("superlinks", 1)
 
 
 rule train_together:
@@ -29,9 +36,14 @@ rule train_together:
         path("benchmarks/train_together/{dataset}/{run}.tsv")
     wildcard_constraints:
         run=one_of(plan.run_ids(federated=True)),
+    resources:
+        superlinks=int(study.runtime == "flower"),
     params:
         spec=lambda w: plan.spec(w),
         seeds=study.seeds,
+        runtime=study.runtime,
         code=lambda w: plan.code("train_together", w),
+    conda:
+        CONDA
     script:
         "../scripts/train_together.py"

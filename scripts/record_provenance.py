@@ -6,7 +6,7 @@ from fedbenefit.files import read_json, sha256, write_json, write_text
 from fedbenefit.workflow.job import job
 
 with job(snakemake):
-    inputs = {}
+    inputs = dict(snakemake.params.inputs)
     for file in map(Path, snakemake.input.sources):
         inputs |= read_json(file)["files"] if file.suffix == ".json" else {file.name: sha256(file)}
     write_json(snakemake.output.provenance, {**dict(snakemake.params.items()), "inputs": inputs})

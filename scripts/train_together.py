@@ -1,5 +1,6 @@
 from fedbenefit.data.dataset import Dataset
 from fedbenefit.files import read_json
+from fedbenefit.runtimes.choice import runtime_of
 from fedbenefit.specs import RunSpec, read_objectives
 from fedbenefit.together import train_together
 from fedbenefit.workflow.job import job
@@ -8,5 +9,6 @@ with job(snakemake):
     spec, seeds = RunSpec(**snakemake.params.spec), snakemake.params.seeds
     data = Dataset.load(snakemake.input.data)
     objectives = read_objectives(snakemake.input.get("objectives"))
-    run = train_together(spec, data, objectives, read_json(snakemake.input.tuned), seeds)
+    runtime = runtime_of(snakemake.params.runtime, data.train)
+    run = train_together(spec, data, objectives, read_json(snakemake.input.tuned), seeds, runtime)
     run.save(snakemake.output.run)

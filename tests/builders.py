@@ -55,7 +55,8 @@ def training(method, clients, attribute="sex", trainer="linear", hidden=(), seed
     defaults = {name: pick(dimension) for name, dimension in space.items()}
     return Training(
         method=method,
-        params=defaults | params,
+        params=defaults | ({"noise": "seeded"} if "noise" in defaults else {}) | params,
+        target=0.05,
         attribute=attribute,
         clients=list(clients),
         seed=seed,

@@ -23,6 +23,8 @@ CLIENTS = dataset().train
 def test_linear_agrees_with_torch(method, optimizer, attribute):
     options = {"rounds": 3, "epochs": 2, "batch_size": 100, "learning_rate": 0.05}
     options |= {"optimizer": optimizer, "attribute": attribute}
+    if method in ("fedsgd", "puffle_private"):
+        options |= {"batch_size": "all", "epochs": 1}
     linear = federate(method, CLIENTS, **options)
     assert np.abs(linear).max() > 0.02
     assert np.abs(linear - federate(method, CLIENTS, trainer="torch", **options)).max() < 1e-4

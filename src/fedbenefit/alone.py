@@ -22,17 +22,25 @@ def train_alone(spec: RunSpec, data: Dataset, objectives: Mapping[str, str]) -> 
 
 
 def fit_alone(spec: RunSpec, train: Rows, test: Rows, objective: str) -> Outcome:
+    attribute, obstacle = mitigated(spec, train, objective)
+    if obstacle:
+        return Outcome(attribute or NONE, note=obstacle)
+    method = method_class(spec.use)(spec.space)
+    assert isinstance(method, LocalMethod)
+    return Outcome.of(attribute or NONE, [method.fit(train, attribute)], test)
+
+
+def mitigated(spec: RunSpec, train: Rows, objective: str) -> tuple[str | None, str]:
+    """The attribute that a client's own model mitigates, and why it can fit none, if it cannot."""
     attribute = spec.attribute
     if spec.intervention == OWN:
         if not objective:
-            return Outcome(NONE, note="no attribute has two groups in its training rows")
+            return None, "no attribute has two groups in its training rows"
         names = list(train.groups)
         attribute = names[(names.index(objective) + spec.swap_objective) % len(names)]
     counts = train.counts(attribute)
     if not counts.sum(0).all():
-        return Outcome(attribute or NONE, note="its training rows have only one class")
+        return attribute, "its training rows have only one class"
     if attribute and np.count_nonzero(counts[:-1].sum(1)) < 2:
-        return Outcome(attribute, note=f"its training rows have only one group of {attribute}")
-    method = method_class(spec.use)(spec.space)
-    assert isinstance(method, LocalMethod)
-    return Outcome.of(attribute or NONE, [method.fit(train, attribute)], test)
+        return attribute, f"its training rows have only one group of {attribute}"
+    return attribute, ""

@@ -15,9 +15,10 @@ from fedbenefit.data.prepare import prepare
 from fedbenefit.errors import UserError, suggest
 from fedbenefit.evaluation.csvfiles import write_table
 from fedbenefit.evaluation.inputs import data_table, tuning_table
+from fedbenefit.evaluation.sweeps import sweep_table
 from fedbenefit.evaluation.tables import evaluate
 from fedbenefit.files import StrPath, write_text
-from fedbenefit.grid import figures_of, labels_of, plan_runs, search_of
+from fedbenefit.grid import figures_of, labels_of, plan_runs, search_of, sweeps_of
 from fedbenefit.intake.rows import client_rows
 from fedbenefit.intake.understand import understand
 from fedbenefit.loading import merge, validate
@@ -157,7 +158,7 @@ def run_study(study: Study, rows: pd.DataFrame) -> tuple[dict[str, pd.DataFrame]
         for encoding in {"default", *(spec.encoding for spec in specs)}
     }
     (plain,) = (spec for spec in specs if spec.method == "local")
-    local = train_alone(plain, encoded[plain.encoding], {})
+    local = train_alone(plain, encoded["default"], {})
     by_rule = objectives_by_rule(encoded["default"], stated_objectives(study, name), local)
     objectives = by_rule[study.objective_from]
 
@@ -167,13 +168,13 @@ def run_study(study: Study, rows: pd.DataFrame) -> tuple[dict[str, pd.DataFrame]
         if spec.federation == NONE:
             runs.append(local if spec is plain else train_alone(spec, data, objectives))
         else:
-            tuned.append(tune(spec, search_of(study, spec.method), data, objectives))
+            tuned.append(tune(spec, search_of(study, spec), data, objectives))
             runs.append(train_together(spec, data, objectives, tuned[-1], study.seeds))
 
-    data, verdicts = encoded["default"], study.verdicts.model_dump()
-    tables = evaluate(data, objectives, runs, tuned, labels_of(study), **verdicts)
-    tables |= {
-        "data": data_table(data, by_rule, study.objective_from),
-        "tuning": tuning_table(tuned),
-    }
+    results = (encoded["default"], objectives, runs, tuned, labels_of(study))
+    tables = evaluate(*results, **study.verdicts.model_dump())
+    tables |= {name: sweep_table(name, *results, study.verdicts.level) for name in sweeps_of(study)}
+    tables["data"] = data_table(encoded["default"], by_rule, study.objective_from)
+    plain_runs = {spec.method for spec in specs if not spec.sweep}
+    tables["tuning"] = tuning_table(search for search in tuned if search["method"] in plain_runs)
     return tables | {"answers": client_answers(tables)}, runs

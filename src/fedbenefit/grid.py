@@ -6,6 +6,7 @@ from typing import Any
 
 from fedbenefit.data.acs import surveyed_states
 from fedbenefit.errors import UserError, require_extra, suggest
+from fedbenefit.federations import REPORTED
 from fedbenefit.methods.base import BaseMethod, Method
 from fedbenefit.methods.registry import BUILT_IN, method_class
 from fedbenefit.report.catalogue import FigureSpec, plan_figures
@@ -18,17 +19,35 @@ def plan_runs(study: Study) -> list[RunSpec]:
     """In the order of the tables: for each dataset, the local methods and then the federated."""
     if study.trainer == "torch":
         require_extra("torch", "torch", "`trainer: torch`")
+    if study.runtime == "flower":
+        require_extra("flwr", "flower", "`runtime: flower`")
     # Entries that this study does not run are checked too: a misspelt one would pass unseen.
     for name in study.settings:
         _space(study, name)
         _check_applicable(study, name)
     methods = sorted(study.methods, key=lambda name: issubclass(_kind(study, name), Method))
-    return [run for data in study.datasets for name in methods for run in _runs(study, data, name)]
+    for name in methods:
+        _check_runnable(study, name)
+    runs = [run for data in study.datasets for name in methods for run in _runs(study, data, name)]
+    return runs + [point for run in runs for point in _frontier(study, run)]
 
 
-def search_of(study: Study, method: str) -> Search:
-    own = _settings(study, method).model_dump(include={"trials", "disparity"}, exclude_none=True)
-    return Search(**{**study.tuning.model_dump(), **own})
+def search_of(study: Study, run: RunSpec) -> Search:
+    settings = _settings(study, run.sweep or run.method)
+    own = settings.model_dump(include={"trials", "disparity"}, exclude_none=True)
+    # On a frontier, a federation's target means what a local method's does: a client's disparity.
+    own |= {"disparity": "mean_client"} if run.sweep else {}
+    return Search(**study.tuning.model_dump() | own)
+
+
+def sweeps_of(study: Study) -> list[str]:
+    """Which of the tables `frontier` and `disclosure` the study has."""
+    runs = plan_runs(study)
+    wanted = {
+        "frontier": any(run.sweep for run in runs),
+        "disclosure": any(run.federation.startswith(REPORTED) for run in runs),
+    }
+    return [name for name, present in wanted.items() if present]
 
 
 def labels_of(study: Study) -> dict[str, str]:
@@ -52,6 +71,7 @@ def figures_of(study: Study) -> tuple[list[FigureSpec], dict[str, str]]:
         has_fair_methods=any(run.intervention != NONE for run in federated),
         has_survey=bool(surveyed_states(study)),
         level=study.verdicts.level,
+        sweeps=sweeps_of(study),
     )
 
 
@@ -66,6 +86,7 @@ def _runs(study: Study, dataset: str, name: str) -> Iterator[RunSpec]:
         intervention=NONE,
         space=_space(study, name),
         seed=study.seed,
+        encoding=settings.encoding,
         swap_objective=dataset in settings.swap_objective,
     )
     federations = [NONE]
@@ -74,10 +95,33 @@ def _runs(study: Study, dataset: str, name: str) -> Iterator[RunSpec]:
         run = replace(run, trainer=study.trainer, hidden=study.hidden, target=target)
         # With one attribute, the only cluster is the mixed federation.
         divides = kind.intervenes == "each" and len(interventions) > 1
-        federations = list(study.federations) if divides else ["mixed"]
+        federations = list(settings.federations or study.federations) if divides else ["mixed"]
     for federation in federations:
         for intervention in interventions:
             yield replace(run, federation=federation, intervention=intervention)
+
+
+def _frontier(study: Study, run: RunSpec) -> Iterator[RunSpec]:
+    if run.method not in study.frontier.methods or run.federation not in (NONE, "mixed"):
+        return
+    if "bound" not in run.space and (run.attribute is None or run.federation == NONE):
+        raise UserError(f"{run.method} has no fairness target. Take it out of `frontier.methods`.")
+    for target in study.frontier.targets:
+        point = replace(run, method=f"{run.method} at {target:g}", sweep=run.method)
+        if "bound" in run.space:
+            meaning = {"bounds": "disparity"} if "bounds" in run.space else {}
+            yield replace(point, space={**run.space, "bound": target, **meaning})
+        else:
+            yield replace(point, target=target)
+
+
+def _check_runnable(study: Study, name: str) -> None:
+    kind = _kind(study, name)
+    if kind.linear_only and study.hidden:
+        raise UserError(f"{name} needs logistic regression. Set `hidden: []`, or leave it out.")
+    if kind.extra:
+        module, _, extra = kind.extra.partition(":")
+        require_extra(module, extra, name)
 
 
 def _space(study: Study, name: str) -> dict[str, Any]:
@@ -107,6 +151,16 @@ def _check_applicable(study: Study, name: str) -> None:
                 f"The study's `settings.{name}.{key}` has no effect, because {name} is not tuned. "
                 f"Remove it. Its `params` are {', '.join(kind.space)}."
             )
+    if name == "local" and settings.encoding != "default":
+        raise UserError(
+            "`local` keeps the default encoding, because objectives rest on it. For another, add a "
+            "method with `use: local`."
+        )
+    if settings.federations and not (issubclass(kind, Method) and kind.intervenes == "each"):
+        raise UserError(
+            f"The study's `settings.{name}.federations` has no effect, because {name} has no "
+            "clusters. Remove it."
+        )
     if settings.swap_objective and kind.intervenes != "own":
         raise UserError(
             f"The study's `settings.{name}.swap_objective` has no effect, because {name} does not "

@@ -27,6 +27,8 @@ class RunSpec:
     hidden: Sequence[int] = ()
     target: float | None = None
     swap_objective: bool = False
+    sweep: str = ""
+    """For a point of a frontier, which is in no other table: the method that is swept."""
 
     @property
     def id(self) -> str:
@@ -41,10 +43,21 @@ class RunSpec:
     def needs_objectives(self) -> bool:
         return self.intervention == OWN or self.federation not in (NONE, "mixed")
 
+    def is_in(self, table: str) -> bool:
+        """Whether the run is part of the table `frontier`, `disclosure`, or any other."""
+        if table == "frontier":
+            return bool(self.sweep) or self.method == "local"
+        return not self.sweep and (table != "disclosure" or self.attribute is not None)
+
     def members(self, clients: Sequence[str], objectives: Mapping[str, str]) -> list[str]:
-        if self.federation == "cluster":
-            return [client for client in clients if objectives[client] == self.intervention]
-        return list(clients)
+        """The clients that use the run's model.
+
+        Every cluster's model is open to all, so a client takes the one for its true objective,
+        wherever it trained.
+        """
+        if self.federation in (NONE, "mixed"):
+            return list(clients)
+        return [client for client in clients if objectives[client] == self.intervention]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,10 +1,11 @@
 """The validated configuration. Defaults live in config.yaml, and unknown keys are errors."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import platformdirs
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from fedbenefit.data.names import fold
 from fedbenefit.data.states import check_states, check_survey
@@ -16,6 +17,21 @@ Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Unit = Annotated[float, Field(ge=0, le=1)]
 Task = Literal["income", "employment"]
+
+
+def _federations(names: list[str]) -> list[str]:
+    for name in names:
+        if not re.fullmatch(r"mixed|cluster|random|reported_(?!0*\.?0*$)\d+(\.\d+)?", name):
+            raise ValueError(
+                f"has {name!r}. Choose from mixed, cluster, random, and reported_ with a positive "
+                "ε, such as reported_0.5"
+            )
+    if "mixed" not in names:
+        raise ValueError("needs mixed: the others are compared with it")
+    return names
+
+
+Federations = Annotated[list[str], Distinct, AfterValidator(_federations)]
 
 
 class Step(Section):
@@ -80,6 +96,13 @@ class Settings(Section):
     trials: Count | None = None
     disparity: Literal["pooled", "mean_client"] | None = None
     swap_objective: list[str] = []
+    encoding: Literal["default", "onehot"] = "default"
+    federations: Federations | None = None
+
+
+class Frontier(Section):
+    methods: Annotated[list[Name], Distinct]
+    targets: Annotated[list[Share], Field(min_length=1), Distinct]
 
 
 class Verdicts(Section):
@@ -104,12 +127,13 @@ class Study(Section):
     acs: Acs
     table: TableSource
     methods: Annotated[list[Name], Distinct]
-    federations: Annotated[list[Literal["mixed", "cluster"]], Distinct]
+    federations: Federations
     trainer: Literal["linear", "torch"]
     hidden: list[Count]
     runtime: Literal["inprocess", "flower"]
     tuning: Tuning
     settings: dict[str, Settings]
+    frontier: Frontier
     verdicts: Verdicts
 
     @model_validator(mode="after")
@@ -121,8 +145,8 @@ class Study(Section):
             raise ValueError("has `hidden` layers, which need `trainer: torch`")
         if not {"local", "local_fair"} <= set(self.methods):
             raise ValueError("needs local and local_fair in `methods`: they are the baselines")
-        if "mixed" not in self.federations:
-            raise ValueError("needs mixed in `federations`: the others are compared with it")
+        for name in sorted(set(self.frontier.methods) - set(self.methods)):
+            raise ValueError(f"has {name} in `frontier.methods`, so it needs it in `methods` too")
         if self.source == "table":
             self._check_table()
         else:

@@ -1,6 +1,7 @@
 """Reading a study file as its author meant it, where plain YAML would guess or stay silent."""
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -36,10 +37,10 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def read_overlay(path: Path) -> dict[str, Any]:
     """A study file, with the paths in it taken from the file's own folder."""
-    content, folder = read_yaml(path), path.absolute().parent
+    content, folder = read_yaml(path), path.parent.resolve()
     table, settings = content.get("table"), content.get("settings")
     if isinstance(table, dict) and isinstance(table.get("path"), str):
-        table["path"] = str(folder / Path(table["path"]).expanduser())
+        table["path"] = os.path.normpath(folder / Path(table["path"]).expanduser())
     for entry in settings.values() if isinstance(settings, dict) else ():
         use = entry.get("use") if isinstance(entry, dict) else None
         if isinstance(use, str) and (match := re.fullmatch(r"(.+\.py)(:\w+)?", use)):

@@ -1,19 +1,22 @@
 """A federated run's final training, on all training rows of its clients."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from fedbenefit.alone import mitigated
 from fedbenefit.data.dataset import Dataset
 from fedbenefit.evaluation import metrics
+from fedbenefit.federations import trainers
 from fedbenefit.models import Model
 from fedbenefit.rows import Rows
 from fedbenefit.runs import Outcome, Run
 from fedbenefit.runtimes.inprocess import InProcess
 from fedbenefit.runtimes.protocol import Training
 from fedbenefit.seeds import derive
-from fedbenefit.specs import RunSpec
+from fedbenefit.specs import NONE, OWN, RunSpec
 
 Runtime = Callable[[Sequence[Training]], list[np.ndarray]]
 
@@ -31,8 +34,8 @@ def train_together(
     if not members:
         return Run(spec, list(seeds), {}, data.encoding, {})
     params = tuned["trials"][tuned["chosen"]]["params"]
-    trainings = trainings_of(spec, params, members, seeds, data.groups)
-    local = InProcess({client: data.train[client] for client in members})
+    trainings = trainings_of(spec, params, list(data.train), seeds, data.groups, objectives)
+    local = InProcess({name: data.train[name] for t in trainings for name in t.clients})
     histories = (runtime or local.run)(trainings)
     finals = [Model(history[-1:], tuple(spec.hidden)) for history in histories]
     outcomes = {
@@ -47,9 +50,10 @@ def train_together(
         )
         for name in members
     }
+    on_label = (pair for pair in zip(trainings, histories, strict=True) if not pair[0].predicts)
     convergence = [
         {"seed": seed, **point}
-        for seed, training, history in zip(seeds, trainings, histories, strict=True)
+        for seed, (training, history) in zip(seeds, on_label, strict=True)
         for point in _convergence(local, training, history)
     ]
     return Run(spec, list(seeds), params, data.encoding, outcomes, convergence)
@@ -58,15 +62,20 @@ def train_together(
 def trainings_of(
     spec: RunSpec,
     params: Mapping[str, Any],
-    members: Sequence[str],
+    clients: Sequence[str],
     seeds: Sequence[int],
     groups: Mapping[str, Sequence[str]],
+    objectives: Mapping[str, str],
 ) -> list[Training]:
-    """On the server: the trainings that make up a run."""
-    return [
-        Training.of(spec, params, members, derive(spec.seed, "final", spec.dataset, seed))
-        for seed in seeds
-    ]
+    """On the server: the trainings that make up a run, given all clients of the study."""
+    n_groups = {attribute: len(names) for attribute, names in groups.items()}
+    trainings = []
+    for seed in seeds:
+        names = trainers(spec, clients, objectives, list(groups), draw=seed)
+        main = Training.of(spec, params, names, derive(spec.seed, "final", spec.dataset, seed))
+        further = main.new_method().further_targets(n_groups)
+        trainings += [main, *(replace(main, predicts=list(target)) for target in further)]
+    return trainings
 
 
 def outcome_of(
@@ -79,7 +88,20 @@ def outcome_of(
     objective: str,
 ) -> Outcome:
     """On a client: its models and predictions, from the final model of each training."""
-    return Outcome.of(spec.intervention, list(finals), test)
+    shared: dict[int, dict[Any, Model]] = {}
+    for training, model in zip(trainings, finals, strict=True):
+        target = tuple(training.predicts) if training.predicts else None
+        shared.setdefault(training.seed, {})[target] = model
+    if spec.intervention != OWN:
+        return Outcome.of(spec.intervention, [models[None] for models in shared.values()], test)
+    attribute, obstacle = mitigated(spec, train, objective)
+    if not all(np.isfinite(model.weights).all() for model in finals):
+        obstacle = "training diverged"
+    if obstacle or attribute is None:
+        return Outcome(attribute or NONE, note=obstacle)
+    method = trainings[0].new_method()
+    own = [method.personalise(train, attribute, models) for models in shared.values()]
+    return Outcome.of(attribute, own, test)
 
 
 def _convergence(local: InProcess, training: Training, history: np.ndarray) -> list[dict]:

@@ -9,13 +9,14 @@ import numpy as np
 from fedbenefit.data.dataset import Dataset
 from fedbenefit.data.split import held_out
 from fedbenefit.evaluation import metrics
+from fedbenefit.federations import trainers
 from fedbenefit.journal import Journal
 from fedbenefit.rows import Rows
 from fedbenefit.runtimes.inprocess import InProcess
 from fedbenefit.runtimes.protocol import Training
 from fedbenefit.seeds import derive
 from fedbenefit.space import grid, is_grid
-from fedbenefit.specs import RunSpec, Search
+from fedbenefit.specs import NONE, RunSpec, Search
 from fedbenefit.trainers.base import trainer_class
 
 Params = dict[str, Any]
@@ -53,9 +54,10 @@ def tune(
     keys = ("dataset", "method", "federation", "intervention", "target")
     result = {key: getattr(spec, key) for key in keys}
     result |= {"bounded": search.disparity, "synthetic": data.synthetic}
-    clients = {name: data.train[name] for name in spec.members(list(data.train), objectives)}
-    if not clients:
+    if not spec.members(list(data.train), objectives):
         return result | {"trials": [], "chosen": None}
+    names = trainers(spec, list(data.train), objectives, list(data.groups), draw=0)
+    clients = {name: data.train[name] for name in names}
     judge = _Judge(spec, search, clients, journal)
     trials = list(_grid(spec, judge) if is_grid(spec.space) else _bayesian(spec, search, judge))
     chosen = max(range(len(trials)), key=lambda i: trials[i].merit)
@@ -63,7 +65,7 @@ def tune(
         "trials": [asdict(trial) for trial in trials],
         "chosen": chosen,
         # For a run without mitigation, these show which targets need none.
-        "validation": {} if spec.attribute else judge.counts(trials[chosen].params),
+        "validation": judge.counts(trials[chosen].params) if spec.intervention == NONE else {},
     }
 
 

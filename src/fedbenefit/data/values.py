@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fedbenefit.data.names import tidy
+from fedbenefit.data.names import fold, tidy
 from fedbenefit.errors import UserError, suggest
 
 
@@ -21,7 +21,7 @@ def as_text(value: Any) -> str:
 
 def key_of(value: Any) -> str:
     """Equal for values that mean the same."""
-    return as_text(value).casefold()
+    return fold(as_text(value))
 
 
 def levels_of(column: pd.Series) -> list[str]:

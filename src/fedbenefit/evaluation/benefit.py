@@ -23,6 +23,9 @@ def comparisons(runs: Sequence[Summary]) -> Iterator[Comparison]:
             theirs = other.spec
             if theirs.federation == NONE and j < i:
                 yield run, theirs.method, other
+            elif (ours.federation, theirs.federation) == ("cluster", "random"):
+                if (theirs.method, theirs.intervention) == (ours.method, ours.intervention):
+                    yield run, "random", other
             elif theirs.method == ours.method and theirs.federation == "mixed" and i != j:
                 if ours.federation == "mixed":
                     yield run, "other_intervention", other

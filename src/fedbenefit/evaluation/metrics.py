@@ -36,11 +36,10 @@ def mean_of_defined(values: np.ndarray, axis: int = 0) -> np.ndarray:
 
 
 def gaps(rows: np.ndarray, selected: np.ndarray) -> np.ndarray:
-    """Each known group's selection rate minus that of the others, from counts by [..., group]."""
-    rows, selected = rows[..., :-1], selected[..., :-1]
+    """Each group's selection rate minus the others', from counts by [..., known group]."""
     others = ratio(selected.sum(-1, keepdims=True) - selected, rows.sum(-1, keepdims=True) - rows)
     return ratio(selected, rows) - others
 
 
 def largest_gap(rows: np.ndarray, selected: np.ndarray) -> np.ndarray:
-    return np.fmax.reduce(np.abs(gaps(rows, selected)), axis=-1)
+    return np.fmax.reduce(np.abs(gaps(rows[..., :-1], selected[..., :-1])), axis=-1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fedbenefit.evaluation.metrics import federation_disparity
 from fedbenefit.runs import Run
-from fedbenefit.specs import RunSpec
+from fedbenefit.specs import RunSpec, run_id
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,15 @@ class Summary:
 
 
 def summarise(
-    runs: Sequence[Run], tuned: Mapping[str, Mapping[str, Any]], labels: Mapping[str, str]
+    runs: Sequence[Run], searches: Sequence[Mapping[str, Any]], labels: Mapping[str, str]
 ) -> list[Summary]:
-    """`tuned` holds the tuning results of one dataset's federated runs, by run id."""
+    """For one dataset's runs, given tuning results among which are those of the federated ones."""
+    tuned = {run_id(s): s for s in searches if runs and s["dataset"] == runs[0].spec.dataset}
     controls = [tuned[run.spec.id]["validation"] for run in runs if run.spec.use == "fedavg"]
     return [
         Summary(
             run.spec,
-            labels[run.spec.method],
+            labels[run.spec.sweep or run.spec.method],
             run.seeds,
             run.params,
             convergence=run.convergence,

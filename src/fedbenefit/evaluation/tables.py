@@ -11,9 +11,9 @@ from fedbenefit.data.dataset import Dataset
 from fedbenefit.evaluation import metrics, reported
 from fedbenefit.evaluation.benefit import benefit_rows
 from fedbenefit.evaluation.counts import PairedCounts, count_pairs
+from fedbenefit.evaluation.no_worse import no_worse_table
 from fedbenefit.evaluation.summary import Summary, summarise
 from fedbenefit.runs import Run
-from fedbenefit.specs import run_id
 
 Row = dict[str, Any]
 Tables = dict[str, pd.DataFrame]
@@ -32,8 +32,7 @@ def evaluate(
     margin: float,
 ) -> Tables:
     """`result_tables` from stored predictions. Runs on other datasets are passed over."""
-    runs = [run for run in runs if run.spec.dataset == data.name]
-    searches = {run_id(search): search for search in tuned if search["dataset"] == data.name}
+    runs = [run for run in runs if run.spec.dataset == data.name and run.spec.is_in("clients")]
     clients = {
         client: count_pairs(
             test,
@@ -42,7 +41,7 @@ def evaluate(
         )
         for client, test in data.test.items()
     }
-    summaries = summarise(runs, searches, labels)
+    summaries = summarise(runs, tuned, labels)
     return result_tables(
         summaries, clients, data.groups, level=level, margin=margin, synthetic=data.synthetic
     )
@@ -57,7 +56,7 @@ def result_tables(
     margin: float,
     synthetic: bool,
 ) -> Tables:
-    """clients, pooled, benefit, runs and convergence, for one dataset."""
+    """clients, pooled, benefit, no_worse, runs and convergence, for one dataset."""
     tables = {
         "clients": pd.DataFrame(row for run in runs for row in _clients(run, clients, groups)),
         "pooled": pd.DataFrame(row for run in runs for row in _pooled(run, clients)),
@@ -72,6 +71,7 @@ def result_tables(
             columns=[*_RUN, "seed", "round", "loss", "accuracy", *_DISPARITIES],
         ),
     }
+    tables["no_worse"] = no_worse_table(runs, clients, tables["benefit"], level)
     return {name: table.assign(synthetic=synthetic) for name, table in tables.items()}
 
 

@@ -14,6 +14,8 @@ from fedbenefit.trainers.base import Objective
 
 Message = dict[str, np.ndarray]
 """What crosses between a client and the server, beside the model and the client's row count."""
+Target = tuple[str, int]
+"""An attribute and one of its groups."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,10 @@ class BaseMethod:
     """Limits that a study's values are checked against."""
     intervenes: ClassVar[str] = "each"
     """`each`: one run an attribute. `own`: on each client's objective. `none`: no mitigation."""
+    linear_only: ClassVar[bool] = False
+    """Whether it refuses hidden layers."""
+    extra: ClassVar[str] = ""
+    """An optional package that it imports, as `module:extra`."""
 
     def __init__(self, params: Mapping[str, Any]) -> None:
         self.params = params
@@ -73,14 +79,15 @@ class Method(BaseMethod):
     a client's may not, because a runtime is free to make a new one each round.
     """
 
-    target: ClassVar[float | None] = 0.05
-    """The disparity that tuning must stay under."""
+    target: float | None = 0.05
+    """The disparity that tuning must stay under. On an instance, it is the study's."""
     space: ClassVar[Mapping[str, Any]] = {
         "rounds": 10,
         "learning_rate": {"low": 0.001, "high": 0.1, "log": True},
         "batch_size": {"low": 256, "high": 2048},
         "optimizer": ["adam", "sgd"],
         "epochs": {"low": 1, "high": 5},
+        "fraction": 1.0,
     }
     allowed: ClassVar[Mapping[str, Allowed]] = {
         "rounds": Allowed(low=1, whole=True),
@@ -88,6 +95,7 @@ class Method(BaseMethod):
         "batch_size": Allowed(low=1, whole=True, words=("all",)),
         "optimizer": Allowed(words=("adam", "sgd")),
         "epochs": Allowed(low=1, whole=True),
+        "fraction": Allowed(above=0, high=1),
     }
 
     def disclose(self, client: Client) -> Message:
@@ -115,6 +123,19 @@ class Method(BaseMethod):
     def shares(self, sizes: Mapping[str, int]) -> Mapping[str, float]:
         """On the server, each round: the weight in the average of each client who trained."""
         return sizes
+
+    def further_targets(self, n_groups: Mapping[str, int]) -> list[Target]:
+        """The groups for which the federation trains a model too, beside that for the label."""
+        return []
+
+    def personalise(
+        self, rows: Rows, attribute: str, shared: Mapping[Target | None, Model]
+    ) -> Model:
+        """On a client, after training, if `intervenes` is "own": its model for its objective.
+
+        `shared` holds the federation's model for each further target, and under None the label's.
+        """
+        return shared[None]
 
 
 class LocalMethod(BaseMethod, ABC):

@@ -13,13 +13,19 @@ class LocalFair(LocalMethod):
     """AIF360's Exponentiated Gradient (Agarwal et al. 2018) for demographic parity.
 
     On the training rows, each group's selection rate ends within about `bound` of the overall
-    rate. The result is a random mixture of classifiers. It is kept whole, so its metrics are
+    rate, or with `bounds: disparity` of the other groups' rate.
+
+    The result is a random mixture of classifiers. It is kept whole, so its metrics are
     expectations and not the outcome of one unseeded draw.
     """
 
     label = "Local fair"
-    space = {"C": 1.0, "bound": 0.01}
-    allowed = {"C": Allowed(above=0), "bound": Allowed(above=0, high=1)}
+    space = {"C": 1.0, "bound": 0.01, "bounds": "overall"}
+    allowed = {
+        "C": Allowed(above=0),
+        "bound": Allowed(above=0, high=1),
+        "bounds": Allowed(words=("overall", "disparity")),
+    }
 
     def fit(self, rows: Rows, attribute: str | None) -> Model:
         import pandas as pd
@@ -28,7 +34,12 @@ class LocalFair(LocalMethod):
         assert attribute is not None
         # AIF360 wants a DataFrame. Row numbers spare it a dense copy of the one-hot columns.
         frame = pd.DataFrame({"row": np.arange(len(rows)), "group": rows.groups[attribute]})
-        constraint = DemographicParity(difference_bound=self.params["bound"])
+        bound = self.params["bound"]
+        if self.params["bounds"] == "disparity":
+            # A group's distance from the overall rate is its gap times the others' share.
+            others = 1 - frame["group"].value_counts(normalize=True)
+            bound *= others.max() if len(others) == 2 else others.min()
+        constraint = DemographicParity(difference_bound=bound)
         learner = _Learner.on(rows.inputs, self.params["C"])
         mixture = _reduction()("group", learner, constraint).fit(frame, rows.labels).model_
         shares = mixture.weights_[mixture.weights_ > 0]

@@ -20,6 +20,13 @@ BUILT_IN = {
     "puffle": "Puffle",
     "reweighing": "Reweighing",
     "fedminmax": "FedMinMax",
+    "fedsgd": "FedSgd",
+    "global_reweighing": "GlobalReweighing",
+    "fairfed": "FairFed",
+    "puffle_tunable": "TunablePuffle",
+    "puffle_private": "PrivatePuffle",
+    "personal_fair": "PersonalFair",
+    "personal_fair_alone": "PersonalFairAlone",
 }
 
 

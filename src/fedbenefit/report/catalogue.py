@@ -1,5 +1,6 @@
 """Which figures a study has. The Snakefile imports this, so it imports nothing heavy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fedbenefit.errors import UserError
@@ -54,6 +55,19 @@ _COMPARISONS = {
     ),
 }
 
+_SWEEPS = {
+    "frontier": (
+        "Each client's accuracy against its disparity, alone and federated",
+        "Test accuracy and disparity on the client's own objective as the fairness target moves. "
+        "A curve that lies higher and further left offers better choices.",
+    ),
+    "disclosure": (
+        "What clustering changes as clients disclose less",
+        "The clients' mean difference from the mixed federation when clusters are formed from "
+        "objectives reported by randomised response. A lower ε means more false reports.",
+    ),
+}
+
 
 def plan_figures(
     *,
@@ -63,6 +77,7 @@ def plan_figures(
     has_fair_methods: bool,
     has_survey: bool,
     level: float = 0.95,
+    sweeps: Sequence[str] = (),
 ) -> tuple[list[FigureSpec], dict[str, str]]:
     """The figures of a study in order, and the reason for each one that is left out.
 
@@ -89,6 +104,13 @@ def plan_figures(
                 left_out[name] = reason
             else:
                 figures.append(_describe(name, kind, dataset, level))
+    for kind in sweeps:
+        for dataset in datasets:
+            title, caption = _SWEEPS[kind]
+            name = f"{kind}_{dataset}"
+            figures.append(
+                FigureSpec(name, kind, dataset, _titled(title, dataset), caption, (kind,))
+            )
     return sorted(figures, key=lambda spec: spec.name), dict(sorted(left_out.items()))
 
 
@@ -142,6 +164,8 @@ def _describe(name: str, kind: str, dataset: str, level: float) -> FigureSpec:
             "not clear, and grey-violet a clear harm."
         )
         tables = ("data", "runs", "benefit")
-    if dataset in _TASKS:
-        title = f"{dataset.title()}: {title[0].lower()}{title[1:]}"
-    return FigureSpec(name, kind, dataset, title, caption, tables)
+    return FigureSpec(name, kind, dataset, _titled(title, dataset), caption, tables)
+
+
+def _titled(title: str, dataset: str) -> str:
+    return f"{dataset.title()}: {title[0].lower()}{title[1:]}" if dataset in _TASKS else title

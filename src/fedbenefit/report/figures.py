@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from fedbenefit.errors import UserError
 from fedbenefit.files import StrPath, atomic
-from fedbenefit.report import layout, panels, style
+from fedbenefit.report import curves, layout, panels, style
 from fedbenefit.report.catalogue import FigureSpec
 
 _DPI = 220
@@ -31,6 +31,8 @@ def draw(spec: FigureSpec, tables: Mapping[str, pd.DataFrame]) -> Figure:
     own = {name: tables[name][tables[name]["dataset"] == spec.dataset] for name in spec.tables}
     synthetic = any(table["synthetic"].eq(True).any() for table in own.values())
     with style.settings():
+        if spec.kind in ("frontier", "disclosure"):
+            return getattr(curves, spec.kind)(own[spec.kind], spec.title, synthetic=synthetic)
         if "_vs_" in spec.kind:
             metric, baseline = spec.kind.split("_vs_")
             chart = panels.comparison_chart(own, metric, baseline)

@@ -3,6 +3,7 @@
 import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from fedbenefit.rows import Rows
 from fedbenefit.runtimes.protocol import Introduction, Parcel, Training
 from fedbenefit.seeds import derive
 from fedbenefit.trainers.base import Objective, Schedule, Trainer, trainer_class
+from fedbenefit.trainers.private import train_privately
 
 
 class Node:
@@ -45,10 +47,13 @@ class Node:
         return replies
 
     def trainer(self, training: Training) -> Trainer:
-        key = (training.trainer, training.attribute, *training.hidden)
+        key = (training.trainer, training.attribute, tuple(training.hidden), str(training.predicts))
         if key not in self._trainers:
-            kind = trainer_class(training.trainer)
-            self._trainers[key] = kind(self.rows, training.attribute, training.hidden)
+            rows, kind = self.rows, trainer_class(training.trainer)
+            if training.predicts:
+                attribute, group = training.predicts
+                rows = replace(rows, labels=(rows.groups[attribute] == group).astype(np.uint8))
+            self._trainers[key] = kind(rows, training.attribute, training.hidden)
         return self._trainers[key]
 
     def _train(
@@ -80,7 +85,7 @@ class Node:
                 seed=seeds[training.seed],
             )
             schedules.append(schedule)
-        return list(map(Parcel, trainer.train(weights, objectives, schedules), reports))
+        return list(map(Parcel, _trained(trainer, weights, objectives, schedules), reports))
 
 
 class _Assessment:
@@ -96,6 +101,17 @@ class _Assessment:
 
     def probabilities(self, model: int) -> np.ndarray:
         return sigmoid(logits(self.weights[model], self.trainer.hidden, self.trainer.rows.inputs))
+
+
+def _trained(
+    trainer: Trainer, weights: np.ndarray, objectives: list[Objective], schedules: list[Schedule]
+) -> list[np.ndarray]:
+    if not any(objective.privacy for objective in objectives):
+        return list(trainer.train(weights, objectives, schedules))
+    return [
+        train_privately(trainer, w, o, s) if o.privacy else trainer.train(w[None], [o], [s])[0]
+        for w, o, s in zip(weights, objectives, schedules, strict=True)
+    ]
 
 
 def _objective(method: Method, client: Client, received: Received) -> Objective:

@@ -22,6 +22,9 @@ class Training:
     seed: int
     trainer: str = "linear"
     hidden: Sequence[int] = ()
+    target: float | None = None
+    predicts: Sequence[Any] | None = None
+    """An attribute and one of its groups, for a model of that in place of the label."""
 
     @classmethod
     def of(
@@ -35,12 +38,15 @@ class Training:
             seed=seed,
             trainer=spec.trainer,
             hidden=spec.hidden,
+            target=spec.target,
         )
 
     def new_method(self) -> Method:
         kind = method_class(self.method)
         assert issubclass(kind, Method)
-        return kind(self.params)
+        method = kind(self.params)
+        method.target = self.target
+        return method
 
 
 @dataclass(frozen=True)

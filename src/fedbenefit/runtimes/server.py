@@ -21,13 +21,14 @@ def federate(trainings: Sequence[Training], link: Link, width: int) -> list[np.n
     round = 0
     while active := [server for server in servers if server.goes_on()]:
         requests: dict[str, dict[int, Parcel]] = defaultdict(dict)
-        for server in active:
+        called = [(server, server.participants(round)) for server in active]
+        for server, clients in called:
             request = Parcel(server.history[-1], server.method.broadcast())
-            for client in server.sizes:
+            for client in clients:
                 requests[client][server.position] = request
         replies = link.exchange(trainings, round, requests)
-        for server in active:
-            server.aggregate({client: replies[client][server.position] for client in server.sizes})
+        for server, clients in called:
+            server.aggregate({client: replies[client][server.position] for client in clients})
         round += 1
     return [np.array(server.history) for server in servers]
 
@@ -47,6 +48,14 @@ class _Server:
     def goes_on(self) -> bool:
         finite = bool(np.isfinite(self.history[-1]).all())
         return finite and len(self.history) <= self.training.params["rounds"]
+
+    def participants(self, number: int) -> list[str]:
+        names = list(self.sizes)
+        wanted = max(round(self.training.params.get("fraction", 1) * len(names)), 1)
+        if wanted == len(names):
+            return names
+        order = generator(self.training.seed, "participants", number).permutation(len(names))
+        return [names[i] for i in sorted(order[:wanted])]
 
     def aggregate(self, replies: Mapping[str, Parcel]) -> None:
         with np.errstate(invalid="ignore", over="ignore"):

@@ -21,6 +21,18 @@ class Steering:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Privacy:
+    """Replaces a round's epochs with `steps` noisy steps on randomly sampled rows."""
+
+    clip: float
+    noise: float
+    sampling_rate: float
+    steps: int
+    seeded: bool = False
+    """Makes the noise repeatable, and so known to the server. For simulations only."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Objective:
     """A batch's loss: (1 - penalty) × mean(weight × cross-entropy) + penalty × soft disparity."""
 
@@ -30,6 +42,7 @@ class Objective:
     """One a training row. They multiply the cell weights."""
     penalty: float = 0.0
     steering: Steering | None = None
+    privacy: Privacy | None = None
 
     def check(self, n_rows: int, n_groups: int) -> None:
         """Raise ValueError on what does not fit a client's rows. Compiled code checks nothing."""
@@ -40,6 +53,9 @@ class Objective:
             raise ValueError(
                 f"cell_weights of shape {np.shape(self.cell_weights)}, not {shapes[0]}"
             )
+        weighted = self.row_weights is not None or self.cell_weights is not None
+        if self.privacy and (weighted or self.steering):
+            raise ValueError("privacy with weights or steering, which it does not account for")
         if not 0 <= self.penalty <= 1:
             raise ValueError(f"the penalty {self.penalty}, which is not between 0 and 1")
 
@@ -77,6 +93,12 @@ class Trainer(ABC):
         self, weights: np.ndarray, objectives: Sequence[Objective], schedules: Sequence[Schedule]
     ) -> np.ndarray:
         """Train each model on its own objective and schedule."""
+
+    @abstractmethod
+    def clipped_gradient(
+        self, weights: np.ndarray, batch: np.ndarray, slopes: np.ndarray, clip: float
+    ) -> np.ndarray:
+        """For one model: Σ slope × the gradient of the row's logit, each cut to length `clip`."""
 
     @abstractmethod
     def measure(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -38,6 +38,16 @@ class LinearTrainer(Trainer):
         each = zip(weights, objectives, schedules, strict=True)
         return np.array([self._train_one(*arguments) for arguments in each])
 
+    def clipped_gradient(
+        self, weights: np.ndarray, batch: np.ndarray, slopes: np.ndarray, clip: float
+    ) -> np.ndarray:
+        x, ids = (part[batch] for part in self._rows[:2])
+        squares = np.einsum("rd,rd->r", x, x, dtype=float) + (ids < self._size - 1).sum(1)
+        cut = slopes / np.maximum(np.abs(slopes) * np.sqrt(squares) / clip, 1)
+        total = np.bincount(ids.ravel(), np.repeat(cut, ids.shape[1]), self._size).astype(float)
+        total[: x.shape[1]] = np.einsum("r,rd->d", cut, x)
+        return total[self._places]
+
     def measure(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         w = self._as_lanes(weights)
         totals = measure_many(*self._rows, self._numeric, w, self.counts.size)

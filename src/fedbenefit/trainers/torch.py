@@ -33,6 +33,23 @@ class TorchTrainer(Trainer):
         each = zip(weights, objectives, schedules, strict=True)
         return np.array([self._train_one(*arguments) for arguments in each])
 
+    def clipped_gradient(
+        self, weights: np.ndarray, batch: np.ndarray, slopes: np.ndarray, clip: float
+    ) -> np.ndarray:
+        if not len(batch):
+            return np.zeros(len(weights))
+        self._load(weights)
+        parameters = {name: value.detach() for name, value in self._network.named_parameters()}
+
+        def scaled_logit(parameters: dict, row: torch.Tensor, slope: torch.Tensor) -> torch.Tensor:
+            return slope * torch.func.functional_call(self._network, parameters, row[None])[0]
+
+        by_row = torch.func.vmap(torch.func.grad(scaled_logit), in_dims=(None, 0, 0))
+        rows = self._x[torch.as_tensor(batch, device=self._device)]
+        parts = by_row(parameters, rows, self._tensor(slopes)).values()
+        each = torch.cat([part.flatten(1) for part in parts], dim=1).double()
+        return (each / (each.norm(dim=1, keepdim=True) / clip).clamp(min=1)).sum(0).cpu().numpy()
+
     @torch.no_grad()
     def measure(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         losses, selected = [], []

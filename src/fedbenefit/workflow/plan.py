@@ -4,12 +4,14 @@ import sys
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from fedbenefit.data import acs
 from fedbenefit.errors import UserError
-from fedbenefit.grid import figures_of, labels_of, plan_runs, search_of
+from fedbenefit.files import sha256
+from fedbenefit.grid import figures_of, labels_of, plan_runs, search_of, sweeps_of
 from fedbenefit.intake.folders import data_files
 from fedbenefit.loading import reread, validate, workflow_folder
 from fedbenefit.methods.registry import file_of
@@ -29,7 +31,8 @@ class Plan:
         self.attributes = [attribute.model_dump() for attribute in study.attributes]
         self.surveyed = acs.surveyed_states(study)
         self.table_files = data_files(study.table.path) if study.source == "table" else []
-        self.has_claims = study.source != "table" and {"SEX", "MAR"} <= set(study.attribute_names)
+        self.has_claims = study.source != "table" and {"SEX", "MAR"} == set(study.attribute_names)
+        self.sweeps = sweeps_of(study)
         figures, self.left_out = figures_of(study)
         self.figures = {figure.name: figure for figure in figures}
 
@@ -55,6 +58,10 @@ class Plan:
                 file=sys.stderr,
             )
 
+    @cached_property
+    def table_checksums(self) -> dict[str, str]:
+        return {file.name: sha256(file) for file in self.table_files}
+
     @property
     def request(self) -> dict[str, Any]:
         """What to download for each state."""
@@ -72,8 +79,15 @@ class Plan:
         ids = (run.id for run in self.runs.values() if (run.federation != NONE) == federated)
         return list(dict.fromkeys(ids))
 
-    def run_files(self, pattern: str, *, federated_only: bool = False) -> list[str]:
-        wanted = (run for run in self.runs.values() if run.federation != NONE or not federated_only)
+    def run_files(
+        self, pattern: str, table: str = "", *, federated_only: bool = False
+    ) -> list[str]:
+        """A file for each run that is part of the table."""
+        wanted = (
+            run
+            for run in self.runs.values()
+            if run.is_in(table) and (run.federation != NONE or not federated_only)
+        )
         return [self.path(pattern.format(dataset=run.dataset, run=run.id)) for run in wanted]
 
     def run_inputs(self, wildcards: Any) -> dict[str, str]:
@@ -87,7 +101,7 @@ class Plan:
         return asdict(self.run(wildcards))
 
     def search(self, wildcards: Any) -> dict[str, Any]:
-        return asdict(search_of(self.study, self.run(wildcards).method))
+        return asdict(search_of(self.study, self.run(wildcards)))
 
     def code(self, script: str, wildcards: Any = None) -> str:
         """The fingerprint of a script and, for a run's job, of its method and trainer."""

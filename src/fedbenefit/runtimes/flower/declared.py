@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fedbenefit.errors import UserError, suggest
 from fedbenefit.files import read_json
-from fedbenefit.grid import labels_of, plan_runs
+from fedbenefit.grid import labels_of, plan_runs, sweeps_of
 from fedbenefit.loading import validate
 from fedbenefit.runtimes.flower.jobs import Compare, Schema
 from fedbenefit.sections import Distinct
@@ -141,6 +141,11 @@ def _check(declared: _Declared, study: Study, runs: Sequence[RunSpec], file: Pat
     for attribute in study.attributes:
         if len(attribute.groups or {}) < 2:
             raise UserError(f"Attribute {attribute.name!r} has one group, and needs at least two.")
+    if sweeps_of(study):
+        raise UserError(
+            f"{file} asks for a frontier or for reported clusters. Both are simulations that need "
+            "all rows in one place: remove them here, or use `fedbenefit run`."
+        )
     for run in (run for run in runs if run.encoding not in declared.encoding):
         raise UserError(
             f"{run.method} needs the encoding {run.encoding!r}. In {file}, write `encoding` as "

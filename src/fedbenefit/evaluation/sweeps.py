@@ -1,0 +1,125 @@
+"""Tables that follow a setting across runs: the fairness target, and what clustering discloses."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fedbenefit.data.dataset import Dataset
+from fedbenefit.evaluation import metrics
+from fedbenefit.evaluation.intervals import over_seeds
+from fedbenefit.evaluation.summary import Summary, summarise
+from fedbenefit.federations import epsilon, placements
+from fedbenefit.rows import Rows
+from fedbenefit.runs import Run
+from fedbenefit.specs import NONE
+
+
+def sweep_table(
+    name: str,
+    data: Dataset,
+    objectives: Mapping[str, str],
+    runs: Sequence[Run],
+    tuned: Sequence[Mapping[str, Any]],
+    labels: Mapping[str, str],
+    level: float,
+) -> pd.DataFrame:
+    """The table `frontier` or `disclosure`. Runs that are not part of it are passed over."""
+    runs = [run for run in runs if run.spec.dataset == data.name and run.spec.is_in(name)]
+    summarised = list(zip(runs, summarise(runs, tuned, labels), strict=True))
+    if name == "frontier":
+        return _frontier(data, objectives, summarised)
+    return _disclosure(data, objectives, summarised, level)
+
+
+def _frontier(
+    data: Dataset, objectives: Mapping[str, str], runs: Sequence[tuple[Run, Summary]]
+) -> pd.DataFrame:
+    """Each client's test accuracy and own disparity at each target, and without mitigation."""
+    rows = []
+    for run, summary in runs:
+        spec = run.spec
+        for client, outcome in run.outcomes.items():
+            own = objectives[client]
+            if own and outcome.models and outcome.intervention in (own, NONE):
+                accuracy, disparity = _scores(data.test[client], own, outcome.predictions).mean(0)
+                rows.append(
+                    {
+                        "dataset": data.name,
+                        "client": client,
+                        "objective": own,
+                        "method": spec.sweep or spec.method,
+                        "label": summary.label,
+                        "federation": spec.federation,
+                        "target": spec.space.get("bound", spec.target) if spec.sweep else np.nan,
+                        "accuracy": accuracy,
+                        "disparity": disparity,
+                        "target_missed": summary.target_missed,
+                        "synthetic": data.synthetic,
+                    }
+                )
+    return pd.DataFrame(rows)
+
+
+def _disclosure(
+    data: Dataset, objectives: Mapping[str, str], runs: Sequence[tuple[Run, Summary]], level: float
+) -> pd.DataFrame:
+    """The clients' mean gain over the mixed federation, for each way to form clusters.
+
+    With `model` "own", a client takes the model for its true objective; with "placed", that of
+    the cluster it trained in. Intervals cover the seeds, each of which draws new clusters.
+    """
+    found: dict[tuple[str, str], dict[str, Run]] = {}
+    for run, _ in runs:
+        found.setdefault((run.spec.method, run.spec.federation), {})[run.spec.intervention] = run
+    missed = {(s.spec.method, s.spec.federation) for _, s in runs if s.target_missed}
+    labels = {summary.spec.method: summary.label for _, summary in runs}
+    rows = []
+    for (method, federation), by_attribute in found.items():
+        for model in ("own", "placed") if federation != "mixed" else ():
+            ours = _mean_scores(data, objectives, by_attribute, placed=model == "placed")
+            theirs = _mean_scores(data, objectives, found[method, "mixed"], placed=False)
+            for metric, gains in zip(("accuracy", "own_disparity"), (ours - theirs).T, strict=True):
+                rows.append(
+                    {
+                        "dataset": data.name,
+                        "method": method,
+                        "label": labels[method],
+                        "federation": federation,
+                        "epsilon": epsilon(federation),
+                        "model": model,
+                        "metric": metric,
+                        **vars(over_seeds(gains, np.column_stack([gains, gains]), level)),
+                        "level": level,
+                        "target_missed": bool({(method, federation), (method, "mixed")} & missed),
+                        "synthetic": data.synthetic,
+                    }
+                )
+    return pd.DataFrame(rows)
+
+
+def _mean_scores(
+    data: Dataset, objectives: Mapping[str, str], runs: Mapping[str, Run], *, placed: bool
+) -> np.ndarray:
+    """Accuracy and own disparity, averaged over the clients, by [seed, metric]."""
+    first = next(iter(runs.values()))
+
+    def by_client(i: int, seed: int) -> Iterator[np.ndarray]:
+        taken = (
+            placements(first.spec, objectives, list(data.groups), seed) if placed else objectives
+        )
+        for client, own in objectives.items():
+            run = runs.get(taken[client])
+            models = next((o.models for o in run.outcomes.values()), []) if run else []
+            if own and models:
+                test = data.test[client]
+                yield _scores(test, own, models[i].decide(test.inputs)[None])[0]
+
+    each = (np.reshape(list(by_client(*pair)), (-1, 2)) for pair in enumerate(first.seeds))
+    return np.array([metrics.mean_of_defined(scores) for scores in each])
+
+
+def _scores(test: Rows, attribute: str, predictions: np.ndarray) -> np.ndarray:
+    counts = test.counts(attribute), np.array([test.counts(attribute, p) for p in predictions])
+    return np.column_stack([metrics.accuracy(*counts), metrics.disparity(*counts)])

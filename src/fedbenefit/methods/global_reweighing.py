@@ -1,0 +1,29 @@
+from collections.abc import Mapping
+
+import numpy as np
+
+from fedbenefit.methods.base import Client, Message, Method, Received
+from fedbenefit.methods.reweighing import independence_weights
+from fedbenefit.trainers.base import Objective
+
+
+class GlobalReweighing(Method):
+    """Global reweighing (Abay et al. 2020): one set of weights, from all clients' counts.
+
+    A client sends its rows a (group, label) cell, once.
+    """
+
+    label = "Global reweighing"
+
+    def disclose(self, client: Client) -> Message:
+        return {"counts": client.counts}
+
+    def objective(self, client: Client, received: Received) -> Objective:
+        return Objective(cell_weights=received.message["weights"])
+
+    def start(self, sizes: Mapping[str, int], disclosures: Mapping[str, Message]) -> None:
+        counts = np.sum([told["counts"] for told in disclosures.values()], axis=0)
+        self._weights = independence_weights(counts)
+
+    def broadcast(self) -> Message:
+        return {"weights": self._weights}

@@ -1,0 +1,135 @@
+"""The personal fair model of one client, with or without a federation's weights to start from.
+
+The most accurate classifier under demographic parity thresholds P(label | x) by an amount that
+depends on P(group | x). It needs no sensitive attribute at prediction time.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from fedbenefit.evaluation.metrics import gaps
+from fedbenefit.models import Model
+from fedbenefit.networks import sigmoid
+from fedbenefit.rows import Rows
+from fedbenefit.space import Allowed
+
+SPACE = {"bound": 0.02, "folds": 3}
+ALLOWED = {"bound": Allowed(low=0, high=1), "folds": Allowed(low=2, high=20, whole=True)}
+_STRENGTHS = (1000.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
+
+
+def modelled_groups(n_groups: int) -> range:
+    """The groups that get a model against the rest. Of two groups, one is enough."""
+    return range(1 if n_groups == 2 else 0, n_groups)
+
+
+def fit_personal(
+    rows: Rows, attribute: str, priors: Mapping[int | None, np.ndarray], params: Mapping[str, Any]
+) -> Model:
+    """`priors` holds the federation's weights by group, and under None those for the label."""
+    from scipy.sparse import hstack
+
+    x = hstack([rows.inputs.sparse(), np.ones((len(rows), 1))], format="csr")
+    groups, n_groups = rows.groups[attribute], rows.n_groups[attribute]
+    present = [z for z in modelled_groups(n_groups) if (groups == z).any()]
+    targets: dict[int | None, np.ndarray] = {None: rows.labels}
+    targets |= {z: groups == z for z in present}
+    # Dealt within each cell, so that every fold holds the rare ones.
+    folds = np.argsort(np.argsort(rows.cells(attribute)[0], kind="stable")) % params["folds"]
+    fits = [
+        _refit(x, y.astype(float), priors.get(key, np.zeros(x.shape[1])), folds)
+        for key, y in targets.items()
+    ]
+    weights, held_out = map(np.array, zip(*fits, strict=True))
+
+    # A decision is 1 where 2 P(label) - 1 > Σ t (P(z) / p - (1 - P(z)) / (1 - p)).
+    p = np.array([np.mean(groups == z) for z in present])
+    tilts = held_out[1:] / (p * (1 - p))[:, None] - (1 / (1 - p))[:, None]
+    t = _multipliers(2 * held_out[0] - 1, tilts, groups, present, n_groups, params["bound"])
+    mix = (2.0, *(-t / (p * (1 - p))).tolist())
+    return Model(weights, rule="threshold", mix=mix, offset=float(np.sum(t / (1 - p)) - 1))
+
+
+def _refit(x: Any, y: np.ndarray, prior: np.ndarray, folds: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Weights pulled toward `prior` as hard as cross-validation finds best, and the probability
+    that each row got when it was held out."""
+    parts = [(x[folds != k], y[folds != k], folds == k) for k in np.unique(folds)]
+    starts, best = [prior] * len(parts), (np.inf, 0.0, np.zeros(len(y)))
+    for strength in _STRENGTHS:
+        scores = np.empty(len(y))
+        for k, (fit_x, fit_y, held) in enumerate(parts):
+            starts[k] = penalised_logistic(fit_x, fit_y, prior, strength, starts[k])
+            scores[held] = (x @ starts[k])[held]
+        loss = np.sum(np.logaddexp(0, scores) - y * scores)
+        if loss >= best[0]:
+            break
+        best = (loss, strength, scores)
+    return penalised_logistic(x, y, prior, best[1], np.mean(starts, axis=0)), sigmoid(best[2])
+
+
+def penalised_logistic(
+    x: Any, y: np.ndarray, prior: np.ndarray, strength: float, start: np.ndarray
+) -> np.ndarray:
+    """Minimise summed cross-entropy + strength / 2 × |w - prior|². The last column is the bias,
+    which is left almost free."""
+    from scipy.optimize import minimize
+
+    pull = np.append(np.full(len(prior) - 1, strength), 0.01)
+    # Rare and common categories differ widely in curvature, and L-BFGS is slow unless evened out.
+    scale = (0.2 * x.power(2).sum(0) + pull) ** -0.5
+    transposed = x.T
+
+    def loss(v: np.ndarray) -> tuple[float, np.ndarray]:
+        w = v * scale
+        scores, away = x @ w, w - prior
+        small = np.exp(-np.abs(scores))
+        value = np.sum(np.log1p(small) + np.maximum(scores, 0) - y * scores) + pull @ away**2 / 2
+        p = np.where(scores > 0, 1, small) / (1 + small)
+        return value, (transposed @ (p - y) + pull * away) * scale
+
+    return minimize(loss, start / scale, jac=True, method="L-BFGS-B", tol=1e-6).x * scale
+
+
+def _multipliers(
+    gain: np.ndarray,
+    tilts: np.ndarray,
+    groups: np.ndarray,
+    present: list[int],
+    n_groups: int,
+    bound: float,
+) -> np.ndarray:
+    """The smallest t for each group that brings its gap within the bound, found in turn."""
+    t = np.zeros(len(present))
+    sizes = np.bincount(groups + 1, minlength=n_groups + 1)[1:]
+    for _ in range(1 if len(present) == 1 else 10):
+        for i, z in enumerate(present):
+            t[i] = 0
+            rest = gain - t @ tilts
+
+            def gap(value: float, rest: np.ndarray = rest, i: int = i, z: int = z) -> float:
+                selected = np.bincount(groups + 1, rest > value * tilts[i], n_groups + 1)[1:]
+                return gaps(sizes, selected)[z]
+
+            t[i] = _bisect(gap, bound)
+    return t
+
+
+def _bisect(gap: Callable[[float], float], bound: float) -> float:
+    """The value nearest 0 at which a falling `gap` is within the bound.
+
+    It is 0 if none is: the inputs then say too little about the group to close its gap.
+    """
+    sign = np.sign(gap(0.0))
+    low, high = 0.0, 0.01
+    if not sign * gap(0.0) > bound:
+        return 0.0
+    while sign * gap(sign * high) > bound:
+        low, high = high, 2 * high
+        if high > 1000:
+            return 0.0
+    for _ in range(20):
+        middle = (low + high) / 2
+        low, high = (middle, high) if sign * gap(sign * middle) > bound else (low, middle)
+    return sign * high

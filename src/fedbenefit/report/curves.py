@@ -1,0 +1,112 @@
+"""Figures of curves: each client's frontier, and what clustering keeps as it discloses less."""
+
+import math
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from fedbenefit.report import style
+from fedbenefit.report.lettering import families, shorten
+
+_MOST_CLIENTS = 60
+_LINE: dict[str, Any] = {"linewidth": 0.9, "markersize": 3, "markeredgewidth": 0.6}
+
+
+def frontier(table: pd.DataFrame, title: str, *, synthetic: bool) -> Figure:
+    clients = list(table["client"].unique())
+    shown = clients[:_MOST_CLIENTS]
+    columns = min(len(shown), 5)
+    rows = math.ceil(len(shown) / columns)
+    figure = _page(title, 1.3 + 1.25 * rows, synthetic)
+    panels = figure.subplots(rows, columns, sharex=True, squeeze=False).ravel()
+    methods = list(table["method"].unique())
+    for axes, client in zip(panels, shown, strict=False):
+        own = table[table["client"] == client]
+        for method, points in own.sort_values("target").groupby("method", sort=False):
+            colour, marker = style.symbol(methods.index(method))
+            alone = points["federation"].iloc[0] == "none"
+            label = f"{points['label'].iloc[0]} ({'alone' if alone else 'federated'})"
+            dashes = "" if len(points) == 1 else "--" if alone else "-"
+            look = {"color": colour, "marker": marker, "linestyle": dashes, "label": label, **_LINE}
+            axes.plot(points["disparity"], points["accuracy"], **look)
+            _ring(axes, points[points["target_missed"]], "disparity", "accuracy")
+        name = shorten(f"{client} ({own['objective'].iloc[0]})", 80, style.BODY)
+        axes.set_title(name, size=style.BODY, family=families(name), pad=2)
+        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5]))
+        _finish(axes)
+    for axes in panels[len(shown) :]:
+        axes.set_visible(False)
+    for axes in panels[len(shown) - columns : len(shown)]:
+        axes.tick_params(labelbottom=True)
+        axes.set_xlabel("own disparity (← better)")
+    figure.supylabel("test accuracy (better →)", size=style.BODY)
+    more = f" The first {len(shown)} of {len(clients)} clients." if clients != shown else ""
+    _legend(figure, f"A point is one target; a client's objective is in brackets.{more}")
+    return figure
+
+
+def disclosure(table: pd.DataFrame, title: str, *, synthetic: bool) -> Figure:
+    figure = _page(title, 3.3, synthetic)
+    steps = sorted(table["epsilon"].unique(), reverse=True)
+    names = [{math.inf: "∞\ntrue", 0: "0\nrandom"}.get(step, f"{step:g}") for step in steps]
+    curves = table[["method", "model"]].drop_duplicates().to_numpy().tolist()
+    headings = {
+        "own_disparity": ("Own disparity, cluster minus mixed", "mean over clients (← better)"),
+        "accuracy": ("Accuracy, cluster minus mixed", "mean over clients (better →)"),
+    }
+    for axes, (metric, (heading, direction)) in zip(
+        figure.subplots(1, 2), headings.items(), strict=True
+    ):
+        rows = table[table["metric"] == metric].sort_values("epsilon")
+        for i, (method, model) in enumerate(curves):
+            points = rows[(rows["method"] == method) & (rows["model"] == model)]
+            shift = 0.3 * (i - (len(curves) - 1) / 2) / len(curves)
+            points = points.assign(x=[steps.index(step) + shift for step in points["epsilon"]])
+            colour, marker = style.symbol(i)
+            taken = "model for its objective" if model == "own" else "model that it trained"
+            look = {"color": colour, "marker": marker, "linestyle": "-" if model == "own" else "--"}
+            label = f"{points['label'].iloc[0]}: a client takes the {taken}"
+            axes.plot(points["x"], points["difference"], label=label, **look, **_LINE)
+            axes.vlines(points["x"], points["low"], points["high"], color=colour, linewidth=0.7)
+            _ring(axes, points[points["target_missed"]], "x", "difference")
+        axes.axhline(0, color=style.MUTED, linewidth=0.6)
+        axes.set_xticks(range(len(steps)), names)
+        axes.set_title(heading, size=style.HEADING, weight="bold")
+        axes.set(xlabel="ε of the reported objective (less disclosure →)", ylabel=direction)
+        _finish(axes)
+    level = 100 * table["level"].iloc[0]
+    _legend(
+        figure, f"Lines are {level:g}% intervals over seeds, each of which draws new clusters.", 2
+    )
+    return figure
+
+
+def _page(title: str, height: float, synthetic: bool) -> Figure:
+    figure = Figure(figsize=(style.PAGE_WIDTH / 72, height), layout="constrained")
+    text = f"{title}\nSynthetic data" if synthetic else title
+    figure.suptitle(text, x=0.01, ha="left", size=style.TITLE, weight="bold")
+    return figure
+
+
+def _ring(axes: Any, points: pd.DataFrame, x: str, y: str) -> None:
+    if len(points):
+        look = {"markersize": 7, "markerfacecolor": "none", "markeredgewidth": 0.6}
+        axes.plot(points[x], points[y], "o", color=style.ALERT, label="target missed", **look)
+
+
+def _finish(axes: Any) -> None:
+    axes.spines["left"].set_visible(True)
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
+    axes.tick_params(length=2, width=0.5, pad=1.5)
+    axes.grid(color=style.RULE, linewidth=0.25)
+
+
+def _legend(figure: Figure, note: str, columns: int = 3) -> None:
+    lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
+    named = {
+        shorten(str(k), 220, style.BODY): v for k, v in lines.items() if str(k)[:6] != "_child"
+    }
+    options: dict[str, Any] = {"ncols": columns, "frameon": False, "fontsize": style.BODY}
+    figure.legend(named.values(), named, loc="outside lower center", title=note, **options)
