@@ -16,6 +16,7 @@ _FEW_ROWS = 50
 _FEW_IN_GROUP = 5
 _GIVES_AWAY = 0.9  # the share of a blind guess's errors that one column removes
 _SAMPLE = 50_000
+_EXCEL_DAYS = (36526, 49310)  # the years 2000 to 2034
 _MISSING_CODES = (-9999, -999, -99, -9, 999, 9999, 99999, 999999)
 
 
@@ -69,6 +70,8 @@ def _inputs(table: Table, rows: pd.DataFrame, study: Study) -> Iterator[str]:
             values = np.unique(rows[name].dropna())
             if len(values) > 2 and not (values % 1).any():
                 whole.append(name)
+            if len(values) > 1 and _EXCEL_DAYS[0] <= values[0] and values[-1] <= _EXCEL_DAYS[1]:
+                yield f"Column {name!r} may hold dates as Excel's day numbers, and is used as such."
             for end, rest in ((values[:1], values[1:]), (values[-1:], values[:-1])):
                 if (
                     len(rest) > 1

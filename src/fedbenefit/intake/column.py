@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Real
 
 import numpy as np
@@ -64,19 +64,20 @@ class Column:
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes, minlength=len(self.text))
 
+    @cached_property
+    def _lower(self) -> pa.Array:
+        return pc.utf8_lower(self.text)
+
     def among(self, words: Collection[str]) -> np.ndarray:
         """Which values are empty or one of `words`."""
-        known = pa.array(["", *(word.strip().lower() for word in words)], pa.large_string())
-        found = np.asarray(pc.is_in(pc.utf8_lower(self.text), known))
-        codes = read_numbers(known).point  # so that -999 covers -999.0
-        return found | np.isin(self.number, codes[np.isfinite(codes)])
+        known, codes = _words(tuple(words))
+        return np.asarray(pc.is_in(self._lower, known)) | np.isin(self.number, codes)
 
     def like(self, pattern: str) -> np.ndarray:
         return matches(self.text, pattern)
 
     def n_distinct(self, chosen: np.ndarray) -> int:
-        used = self.text.filter(chosen & (self.counts > 0))
-        return int(pc.count_distinct(pc.utf8_lower(used)).as_py())
+        return len(pc.unique(self._lower.filter(chosen & (self.counts > 0))))
 
     def first(self, chosen: np.ndarray) -> tuple[int, str]:
         """The first row with one of the chosen values, and its text."""
@@ -99,6 +100,14 @@ class Column:
         names = pd.Index([as_text(texts[0]) for texts in ranked], dtype=str)
         merged = [texts for texts in ranked if len(texts) > 1]
         return pd.Categorical.from_codes(codes[self.codes], names), merged
+
+
+@lru_cache(maxsize=4096)
+def _words(words: tuple[str, ...]) -> tuple[pa.Array, np.ndarray]:
+    """The words in lower case, and those that are numbers, so that -999 covers -999.0."""
+    known = pa.array(["", *(word.strip().lower() for word in words)], pa.large_string())
+    codes = read_numbers(known).point
+    return known, codes[np.isfinite(codes)]
 
 
 def _spell(name: str, values: pd.Index) -> tuple[pa.Array, np.ndarray]:

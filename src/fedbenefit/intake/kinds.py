@@ -26,15 +26,15 @@ def guess_kind(table: Table, column: Column) -> tuple[str, str]:
         return "ignore", "is empty"
     if column.counts[present & column.like(_DATE)].sum() > 0.8 * rows:
         return "ignore", "holds dates or times"
-    numeric, distinct = holds_numbers(table, column), column.n_distinct(present)
-    named_so = bool(_ID_NAME.search(column.name))
-    if numeric:
+    if holds_numbers(table, column):
+        named_so = bool(_ID_NAME.search(column.name))
         values = np.unique(column.number[present & np.isfinite(column.number)])
-        unique = distinct > 0.95 * rows and not (values % 1).any()
+        unique = len(values) > 0.95 * rows and not (values % 1).any()
         counts_up = np.ptp(values) < 1.2 * rows and rows >= 100
         if unique and rows >= 10 and (named_so or counts_up):
             return "ignore", "looks like an identifier"
         return "number", ""
+    distinct = column.n_distinct(present)
     if distinct > 0.5 * rows and (distinct > 50 or (distinct > 0.9 * rows and rows >= 10)):
         return "ignore", "looks like an identifier or free text"
     return "category", ""

@@ -32,6 +32,8 @@ class Readings:
 
 
 def read_numbers(text: pa.Array) -> Readings:
+    if matches(text, r"[\x{ff10}-\x{ff19}]").any():  # the wide digits of East Asian keyboards
+        text = pc.utf8_normalize(text, "NFKC")
     point, comma = np.full(len(text), np.nan), np.full(len(text), np.nan)
     whole = matches(text, r"^-?\d{1,300}$")
     point[whole] = comma[whole] = _floats(text.filter(whole))

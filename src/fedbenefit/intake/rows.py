@@ -76,8 +76,8 @@ def complete_rows(frame: pd.DataFrame | Table, source: TableSource) -> Table:
             n, first = int(lacking.sum()), table.where(int(np.argmax(lacking)))
             raise UserError(
                 f"Column {column.name!r} gives no {role} in {n:,} row{'s, first' * (n > 1)} at "
-                f"{first}. Fill in or remove such rows, or have them skipped (--drop-incomplete, "
-                "`table.drop_incomplete`)."
+                f"{first}. Fill such rows in, remove them if they are totals or notes, or have "
+                "them skipped (--drop-incomplete, `table.drop_incomplete`)."
             )
         table = table.without(lacking, f"row{{s}} without a {role}")
     if not len(table):

@@ -114,7 +114,7 @@ class Table:
             filled += (~empty)[column.codes]
             heading += (column.among([column.name]) & ~empty)[column.codes]
             comment += column.like("^#")[column.codes]
-        below = np.arange(len(self)) > np.flatnonzero(filled > 1).max(initial=len(self))
+        below = np.arange(len(self)) > np.flatnonzero(filled > 1).max(initial=-1)
         kinds = {
             "empty row{s}": filled == 0,
             "repeat{s} of the header": (heading > 1) & (heading >= filled - 1),

@@ -1,0 +1,107 @@
+"""`fedbenefit compare`, from a user's file to the verdicts."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from own_data import patients
+
+from fedbenefit.cli import main
+from fedbenefit.evaluation.csvfiles import read_tables
+from fedbenefit.files import read_json, sha256
+from fedbenefit.loading import load_study
+
+DATA, OUT = "my {data}.csv", "-out {1} é"
+START = ["compare", DATA, "--client", "site", "--label", "ill", f"--out={OUT}"]
+STUDY = Path(OUT, "study.yaml")
+QUICK = """\
+seeds: [0]
+methods: [local, local_fair, reweighing]
+tuning: {trials: 2}
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    patients().to_csv(DATA, index=False)
+
+
+def test_a_dry_run_saves_what_it_understood(capsys):
+    options = ["--sensitive", "sex,age:50", "--objective", "NO=age", "--ignore", "ZIP", "-n"]
+    assert main([*START, *options]) == 0
+    first = capsys.readouterr().out
+    assert "age (stated)" in first and "positive: yes" in first
+    study = load_study(STUDY)
+    assert study.table.objectives == {"NO": "age"} and study.table.columns["zip"] == "ignore"
+    assert [file.name for file in Path(OUT).iterdir()] == ["study.yaml"]
+    assert main(["compare", f"./{STUDY}", "-n"]) == 0
+    assert capsys.readouterr().out == first
+
+
+def test_an_edited_study_is_never_overwritten_unasked(capsys):
+    assert main([*START, "--sensitive", "ward", "-n"]) == 0
+    assert main([*START, "--sensitive", "sex", "-n"]) == 0
+    edited = STUDY.read_text() + QUICK
+    STUDY.write_text(edited)
+    assert main([*START, "--sensitive", "sex", "-n"]) == 1
+    assert "has been edited" in capsys.readouterr().err and STUDY.read_text() == edited
+    assert main([*START, "--sensitive", "sex", "-n", "--overwrite"]) == 0
+    assert QUICK not in STUDY.read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], "needs --sensitive"),
+        (["--sensitive", "sx"], "Did you mean 'sex'"),
+        (["--sensitive", "sex", "--ignore", "wart"], "Did you mean 'ward'"),
+        (["--sensitive", "sex", "--ignore", "age", "--number", "age"], "--ignore and --number"),
+        (["--sensitive", "sex", "--objective", "NO"], "CLIENT=ATTRIBUTE"),
+        (["--sensitive", "sex", "--out", DATA], "is a file"),
+        (["--sensitive", "sex", "--encoding", "ansii"], "no encoding 'ansii'"),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_written(capsys, options, message):
+    assert main([*START, *options]) == 1
+    assert message in capsys.readouterr().err
+    assert not Path(OUT).exists()
+
+
+def test_awkward_clients_and_names_go_through_the_workflow(capfd):
+    frame = patients(900, sites=("=1+1", "<b>{x}</b> $a^$", "../NO"))
+    odd = {
+        "one row": frame[:1],
+        "three rows\x1b[2J": frame[:3],
+        "one class": frame[frame["ill"] == "no"][:60],
+        "one group": frame[frame["sex"] == "male"][:60],
+    }
+    frame = pd.concat([frame, *(rows.assign(site=name) for name, rows in odd.items())])
+    frame.rename(columns={"sex": "s/{e}x $"}).to_csv(DATA, index=False)
+    options = ["--sensitive", "s/{e}x $,ward*age:50", "--objective", "=1+1=s/{e}x $"]
+    assert main([*START, *options, "-n"]) == 0
+    STUDY.write_text(STUDY.read_text() + QUICK)
+    assert main(["compare", f"./{STUDY}", "--cores", "2"]) == 0, capfd.readouterr().err
+    printed = capfd.readouterr().out
+    assert printed.endswith(f"Report: {OUT}/report.html\n") and "\x1b" not in printed
+
+    tables = read_tables(Path(OUT, "tables"))
+    data, answers = (tables[name].set_index("client") for name in ("data", "answers"))
+    assert (data["n_train"] + data["n_test"]).to_dict() == frame["site"].value_counts().to_dict()
+    assert data.loc["=1+1", "objective"] == "s/{e}x $"
+    assert answers.loc["one class", "answer"] == "no verdict"
+    assert "one class" in answers.loc["one class", "text"]
+    assert answers.loc["../NO", "answer"] != "no verdict"
+    assert not {"findings", "survey"} & set(tables)
+    assert "<b>{x}" not in Path(OUT, "report.html").read_text()
+    assert read_json(Path(OUT, "provenance.json"))["inputs"] == {DATA: sha256(DATA)}
+
+    # The data is tracked by content: a newer time reruns nothing, and an older file does.
+    os.utime(DATA)
+    assert main(["run", f"./{STUDY}", "--dry-run"]) == 0
+    assert "Nothing to be done" in "".join(capfd.readouterr())
+    Path(DATA).write_text(Path(DATA).read_text().replace("Süd", "Nord"))
+    os.utime(DATA, (0, 0))
+    assert main(["run", f"./{STUDY}", "--dry-run"]) == 0
+    assert "read_table" in "".join(capfd.readouterr())

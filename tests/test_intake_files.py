@@ -1,0 +1,202 @@
+"""Ordinary files give the clean file's rows, or a message that names the cause."""
+
+import openpyxl
+import pandas as pd
+import pytest
+from own_data import patients, read, warned
+
+from fedbenefit.errors import UserError
+from fedbenefit.intake import limits
+from fedbenefit.loading import load_study
+
+FRAME = patients()
+CSV = FRAME.to_csv(index=False)
+HEADER, FIRST, *REST = CSV.splitlines(keepends=True)
+CLEAN = read(FRAME)[0]
+
+SAME = {
+    "plain": CSV,
+    "semicolons and decimal commas": FRAME.to_csv(index=False, sep=";", decimal=","),
+    "tabs": FRAME.to_csv(index=False, sep="\t"),
+    "sep line": "sep=|\n" + FRAME.to_csv(index=False, sep="|"),
+    "bom": CSV.encode("utf-8-sig"),
+    "utf-16": CSV.encode("utf-16"),
+    "utf-16 without a mark": CSV.encode("utf-16-le"),
+    "windows": CSV.replace("\n", "\r\n").encode("cp1252"),
+    "two encodings": (HEADER + FIRST).encode() + "".join(REST).encode("cp1252"),
+    "old mac": CSV.replace("\n", "\r"),
+    "titles": "Export, of ill patients\n\n" + CSV,
+    "empty rows": HEADER + "\n" + FIRST + ",,,,,,\n  \n" + "".join(REST) + "\n\n",
+    "header again": HEADER + FIRST + HEADER + "".join(REST),
+    "notes": HEADER + "# checked, twice\n" + FIRST + "".join(REST) + "Source: records\n",
+    "trailing commas": CSV.replace("\n", ",\n"),
+    "spaces": CSV.replace(",", " , ").replace("B ,  east", "B, east"),
+    "case": HEADER + FIRST.upper() + "".join(REST),
+    "typography": CSV.replace("Mary's", "Mary’s", 1).replace(",male,", ",male.,", 1),
+    "decomposed accents": CSV.replace("ü", "u\u0308"),
+    "missing words": FRAME.to_csv(index=False, na_rep="N/A"),
+    "column order": FRAME.iloc[:, ::-1].to_csv(index=False),
+    "index of pandas": FRAME.to_csv(),
+    "money": FRAME.assign(cost=FRAME.cost.map("${:,.2f}".format, "ignore")).to_csv(index=False),
+}
+
+
+def save(folder, content, name="data.csv"):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / name
+
+
+def workbook(folder, change=None):
+    book = openpyxl.Workbook()
+    book.active.append(["Patients"])
+    for row in [list(FRAME), *FRAME.astype(object).where(FRAME.notna(), None).to_numpy().tolist()]:
+        book.active.append(row)
+    book.create_sheet("About", 0).append(["Exported", "today"])
+    if change:
+        change(book, book["Sheet"])
+    book.save(folder / "data.xlsx")
+    return folder / "data.xlsx"
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_another_spelling_of_the_file_gives_the_same_rows(tmp_path, name):
+    pd.testing.assert_frame_equal(read(save(tmp_path, SAME[name]))[0], CLEAN)
+
+
+def test_other_formats_give_the_same_rows(tmp_path):
+    FRAME.to_parquet(tmp_path / "data.parquet")
+    for file in (tmp_path / "data.parquet", workbook(tmp_path)):
+        pd.testing.assert_frame_equal(read(file)[0], CLEAN)
+
+
+def test_each_file_of_a_folder_may_have_its_own_habits(tmp_path):
+    (a, first), (b, second), (c, third) = FRAME.set_index("site").groupby("site")
+    first.to_csv(tmp_path / f"{a}.csv", index=False, sep=";", decimal=",", encoding="cp1252")
+    second.iloc[:, ::-1].rename(columns=str.upper).to_excel(tmp_path / f"{b}.xlsx", index=False)
+    third.to_parquet(tmp_path / f"{c}.parquet", index=False)
+    save(tmp_path, "About", "README.md")
+    rows, found = read(tmp_path, client=None)
+    pd.testing.assert_frame_equal(rows, CLEAN)
+    assert warned(found, "Not read", "README.md")
+    third.drop(columns="age").to_parquet(tmp_path / f"{c}.parquet", index=False)
+    with pytest.raises(UserError, match=r"has the column 'age', but Zürich\.parquet does not"):
+        read(tmp_path, client=None)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("titles", "1 row above the header"),
+        ("empty rows", "5 empty rows, first at line 2"),
+        ("header again", "repeat of the header at line 3"),
+        ("notes", "2 notes"),
+        ("windows", "Windows-1252"),
+        ("case", "'Zürich' and 'ZÜRICH' as one value"),
+        ("missing words", "'N/A' as missing"),
+    ],
+)
+def test_what_was_skipped_or_assumed_is_said(tmp_path, name, words):
+    assert warned(read(save(tmp_path, SAME[name]))[1], words)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (HEADER, "no rows of data"),
+        (CSV.replace(",", " "), "no header"),
+        (CSV.replace("ill", "ills"), "Did you mean 'ills'"),
+        (CSV.replace("ward", "AGE "), "'AGE' is taken in data.csv"),
+        (
+            "Title\n" + HEADER + "\nNO,old,male,1,A,1,no\n" + FIRST * 9,
+            "line 4 of data.csv has 'old'",
+        ),
+        (CSV + "NO,1,male,1,B, east,1,no\n", "Line 122 of data.csv has 8 cells"),
+        (HEADER + 'NO,1,male,1,"A,1,no\n' + CSV, "Line 2 of data.csv opens a quote"),
+        (CSV + "Total,,,9000,,,\n", "no label in 1 row at line 122"),
+        (CSV + "NO,1,ma", "no label in 1 row at line 122"),
+        (CSV + "NO,1,male,1,A,1,yse\n", "rarest is 'yse', at line 122"),
+        (CSV.replace("male", "ma\0le"), "NUL bytes"),
+        (b"PK\x03\x04 cut off", "damaged"),
+        (b"PAR1 cut off", "damaged Parquet"),
+        (b"\xd0\xcf\x11\xe0", "old or password-protected"),
+    ],
+)
+def test_a_faulty_file_is_explained(tmp_path, content, message):
+    with pytest.raises(UserError, match=message):
+        read(save(tmp_path, content))
+
+
+def test_an_open_decimal_mark_is_asked_for(tmp_path):
+    file = save(tmp_path, FRAME.assign(cost=["1.234", "56"] * 60).to_csv(index=False, sep=";"))
+    with pytest.raises(UserError, match=r"'1\.234' at line 2 .* --decimal"):
+        read(file)
+    assert set(read(file, decimal=",")[0]["cost"]) == {1234, 56}
+    assert set(read(file, decimal=".")[0]["cost"]) == {1.234, 56}
+
+
+def test_another_encoding_can_be_stated(tmp_path):
+    file = save(tmp_path, patients(sites=("Омск", "Тула")).to_csv().encode("cp1251", "replace"))
+    assert "Омск" in read(file, encoding="cp1251")[1].summary
+
+
+def test_a_workbook_does_not_lose_values_silently(tmp_path):
+    with pytest.raises(UserError, match=r"Cell B5 .* formula without a stored result"):
+        read(workbook(tmp_path, lambda _, sheet: sheet.cell(5, 2, "=1+1")))
+    twice = workbook(tmp_path, lambda book, sheet: book.copy_worksheet(sheet))
+    with pytest.raises(UserError, match="several sheets"):
+        read(twice)
+    assert len(read(twice, sheet="sheet copy")[0]) == len(FRAME)
+    merged = read(workbook(tmp_path, lambda _, sheet: sheet.merge_cells("A3:A5")))[0]
+    assert (merged["__client__"] == "Zürich").sum() == 42
+
+
+@pytest.mark.parametrize("limit", ["BYTES", "ROWS", "CELLS", "COLUMNS", "CLIENTS", "CATEGORIES"])
+def test_each_limit_is_enforced(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(UserError, match="the limit is 2"):
+        read(save(tmp_path, CSV))
+
+
+STUDY = """\
+name: 01
+source: table
+datasets: [data]
+attributes: [{name: on, groups: {yes: [1.10, NULL], 2024-01-02: [010]}}]
+table:
+  path: ../Süd.csv
+  label: y
+  positive: yes
+  columns: {null: number, 1e3: category}
+  objectives: {NO: on}
+  drop_incomplete: yes
+settings: {mine: {use: "own/mine.py:Mine"}}
+"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_study_file_keeps_names_as_text_and_paths_beside_it(tmp_path, encoding):
+    study = load_study(save(tmp_path, STUDY.replace("\n", "\r\n").encode(encoding), "s.yaml"))
+    assert study.name == "01"
+    assert study.attributes[0].groups == {"yes": ["1.10", "NULL"], "2024-01-02": ["010"]}
+    assert (study.table.positive, study.table.objectives) == ("yes", {"NO": "on"})
+    assert list(study.table.columns) == ["null", "1e3"]
+    assert study.table.drop_incomplete
+    assert study.table.path == str(tmp_path.parent / "Süd.csv")
+    assert study.settings["mine"].use == f"{tmp_path}/own/mine.py:Mine"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (STUDY.replace("  label", "\tlabel"), "line 7 .* has a tab"),
+        (STUDY.replace("label: y", "label: “y”"), "curly quotes in line 7"),
+        (STUDY + "name: again\n", "'name' twice, in lines 1 and 13"),
+        (STUDY.replace("../Süd.csv", '"C:\\Users\\me.csv"'), "backslashes"),
+        (STUDY.replace("NO: on", "NO: off"), "'off' as the objective of 'NO'"),
+        (STUDY.replace("source: table\n", ""), "needs `source: table`"),
+    ],
+)
+def test_a_faulty_study_file_is_explained(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        load_study(save(tmp_path, text, "s.yaml"))
