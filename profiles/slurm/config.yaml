@@ -30,6 +30,9 @@ set-resources:
   extract_state:
     mem_mb: 1000 * 2 ** (attempt - 1)
     runtime: 5 * 3 ** (attempt - 1)
+  read_table: # the table is not among its inputs
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 15 * 3 ** (attempt - 1)
   bias_state: *small
   load_release: *small
   encode_dataset: # its input is compressed
@@ -47,6 +50,7 @@ set-resources:
     runtime: int(15 + input.size_mb) * 3 ** (attempt - 1)
   tabulate_survey: *reads_data
   tabulate_data: *reads_data
+  tabulate_sweep: *reads_data
   tabulate_tuning: *small
   evaluate_runs: *reads_data
   judge_claims: *small
@@ -67,6 +71,7 @@ groups:
   train_together: training
   tabulate_survey: tables
   tabulate_data: tables
+  tabulate_sweep: tables
   tabulate_tuning: tables
   evaluate_runs: tables
   judge_claims: tables
