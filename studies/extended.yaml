@@ -7,6 +7,7 @@ methods:
   - local_fair
   - local_fair_matched
   - personal_fair_alone
+  - personal_crossed_alone
   - fedavg
   - fedavg_half
   - fedsgd
@@ -19,6 +20,7 @@ methods:
   - fairfed
   - fedminmax_matched
   - personal_fair
+  - personal_crossed
 federations: [mixed]
 
 settings:
@@ -34,6 +36,9 @@ settings:
 
   personal_fair: {encoding: onehot, trials: 20}
   personal_fair_alone: {encoding: onehot}
+  # A richer model, which one client's rows are less likely to be enough for.
+  personal_crossed: {use: personal_fair, label: Personal crossed, encoding: crossed, trials: 20}
+  personal_crossed_alone: {use: personal_fair_alone, label: "Personal crossed, alone", encoding: crossed}
 
   # One target for all: a disparity of 0.05 on a client's own rows.
   local_fair_matched:

@@ -27,6 +27,16 @@ def test_encoding_equals_scikit_learns_also_on_new_values():
     np.testing.assert_allclose(encode(new, encoding).matrix(), expected)
 
 
+def test_crossing_adds_the_products_of_bins_and_levels():
+    table = pd.DataFrame({"job": list("abca") * 5, "age": [20, 30] * 10})
+    plain, crossed = (
+        encode(table, fit_encoding(table, {"job": "category", "age": role})).matrix()
+        for role in ("bins", "crossed")
+    )
+    products = np.einsum("rb,rj->rbj", plain[:, 3:], plain[:, :3]).reshape(20, 6)
+    np.testing.assert_array_equal(crossed, np.hstack([plain, products]))
+
+
 def test_a_missing_number_is_filled_and_marked():
     table = pd.DataFrame({"x": [1, np.nan, 2, 9]})
     matrix = encode(table, fit_encoding(table, {"x": "code"})).matrix()

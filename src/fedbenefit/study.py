@@ -96,7 +96,7 @@ class Settings(Section):
     trials: Count | None = None
     disparity: Literal["pooled", "mean_client"] | None = None
     swap_objective: list[str] = []
-    encoding: Literal["default", "onehot"] = "default"
+    encoding: Literal["default", "onehot", "crossed"] = "default"
     federations: Federations | None = None
 
 

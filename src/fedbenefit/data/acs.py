@@ -14,12 +14,13 @@ _SENSITIVE: dict[str, dict[str, Any]] = {
 
 
 def input_roles(study: Study, dataset: str, encoding: str = "default") -> dict[str, Any]:
-    """Roles for `fit_encoding`: the authors' encoding, or with `onehot` a slot for every value."""
+    """Roles for `fit_encoding`: the authors' encoding, or else a slot for every value."""
     task, sensitive = TASKS[dataset], _SENSITIVE[dataset]
     roles: dict[str, Any] = dict.fromkeys(task.features, "code")
     roles |= dict.fromkeys(task.scaled, "minmax") | dict.fromkeys(task.onehot, "category")
-    if encoding == "onehot":
-        roles = {name: "bins" if name in ("AGEP", "WKHP") else "category" for name in roles}
+    if encoding != "default":
+        number = {"onehot": "bins", "crossed": "crossed"}[encoding]
+        roles = {name: number if name in ("AGEP", "WKHP") else "category" for name in roles}
     if study.sensitive_inputs:
         return roles | sensitive
     hidden = {*sensitive, *dict(study.attribute_columns)}

@@ -6,9 +6,11 @@ An encoding is plain JSON: a list with one entry an input, which is one of
     {"column", "kind": "category", "levels"}                  one-hot; other values are all zeros
     {"column", "kind": "bins", "cuts"}                        one-hot; a cut starts a new bin
     {"column", "kind": "missing"}                             1 where the value is missing
+    {"column", "kind": "pair", "of"}                          one-hot over two entries' levels
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -21,13 +23,14 @@ from fedbenefit.rows import Inputs
 Encoding = list[dict[str, Any]]
 MAX_WIDTH = 20_000
 BINS = 16
+MAX_CROSSED = 30  # levels of an input that is crossed with a number
 
 
 def fit_encoding(train: pd.DataFrame, roles: Mapping[str, str | Sequence[Any]]) -> Encoding:
     """Learn scales and levels from training rows.
 
     A column's role is `minmax`, `standard`, `code` (as it is), `bins`, `category`, or a list of
-    the only levels to mark.
+    the only levels to mark. `crossed` is `bins`, also paired with each input that has few levels.
     """
     encoding: Encoding = []
     for name, role in roles.items():
@@ -42,6 +45,10 @@ def fit_encoding(train: pd.DataFrame, roles: Mapping[str, str | Sequence[Any]]) 
             encoding.append({"column": name, **_fit_number(known, role)})
         if len(known) < len(values):
             encoding.append({"column": name, "kind": "missing"})
+    few = [e for e in encoding if e["kind"] in ("bins", "category") and _slots(e) <= MAX_CROSSED]
+    for pair in combinations(sorted(few, key=lambda entry: entry["kind"]), 2):
+        if roles[pair[0]["column"]] == "crossed":
+            encoding.append({"column": pair[0]["column"], "kind": "pair", "of": list(pair)})
     return encoding
 
 
@@ -61,14 +68,14 @@ def encode(table: pd.DataFrame, encoding: Encoding) -> Inputs:
     onehot = np.empty((len(table), len(categorical)), np.uint16)
     start = 0
     for i, entry in enumerate(categorical):
-        place = _place(column_of(table, entry["column"], "The model"), entry)
+        place = _place(table, entry)
         onehot[:, i] = np.where(place < 0, slots, start + place)
         start += _slots(entry)
     return Inputs(dense, onehot, slots)
 
 
 def _fit_number(known: np.ndarray, role: str) -> dict[str, Any]:
-    if role == "bins":
+    if role in ("bins", "crossed"):
         cuts = np.unique(np.quantile(known, np.arange(1, BINS) / BINS, method="higher"))
         # A value that many rows share, such as 40 hours, gets a bin to itself.
         distinct, counts = np.unique(known, return_counts=True)
@@ -84,12 +91,18 @@ def _fit_number(known: np.ndarray, role: str) -> dict[str, Any]:
 
 
 def _slots(entry: Mapping[str, Any]) -> int:
+    if entry["kind"] == "pair":
+        return _slots(entry["of"][0]) * _slots(entry["of"][1])
     if entry["kind"] == "category":
         return len(entry["levels"])
     return len(entry["cuts"]) + 1 if entry["kind"] == "bins" else 1
 
 
-def _place(column: pd.Series, entry: Mapping[str, Any]) -> np.ndarray:
+def _place(table: pd.DataFrame, entry: Mapping[str, Any]) -> np.ndarray:
+    if entry["kind"] == "pair":
+        first, second = (_place(table, part) for part in entry["of"])
+        return np.where((first < 0) | (second < 0), -1, first * _slots(entry["of"][1]) + second)
+    column = column_of(table, entry["column"], "The model")
     if entry["kind"] == "category":
         return positions(column, entry["levels"])
     values = numbers(column)

@@ -10,7 +10,7 @@ def input_roles(study: Study, dataset: str, encoding: str = "default") -> dict[s
     """Each input column's role for `fit_encoding`."""
     if study.source != "table":
         return acs.input_roles(study, dataset, encoding)
-    number = "bins" if encoding == "onehot" else "standard"
+    number = {"default": "standard", "onehot": "bins", "crossed": "crossed"}[encoding]
     return {name: number if k == "number" else k for name, k in study.input_columns.items()}
 
 

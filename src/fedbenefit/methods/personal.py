@@ -15,7 +15,7 @@ from fedbenefit.networks import sigmoid
 from fedbenefit.rows import Rows
 from fedbenefit.space import Allowed
 
-SPACE = {"bound": 0.02, "folds": 3}
+SPACE = {"bound": 0.01, "folds": 3}
 ALLOWED = {"bound": Allowed(low=0, high=1), "folds": Allowed(low=2, high=20, whole=True)}
 _STRENGTHS = (1000.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
 
