@@ -1,5 +1,6 @@
 """`runtime: flower`, over a real SuperLink and real SuperNodes on loopback."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -139,7 +140,7 @@ def test_a_workflow_job_gives_the_same_run_and_keeps_its_tuning(tmp_path):
     expected = Run.load(tmp_path / target)
     done = workspace.run(target, study=on_flower)
     assert done.rules == {"train_together"}
-    assert "Provided resources: superlinks=1" in done.output
+    assert re.search(r"Provided resources: superlinks=\D*1\b", done.output)
     found = Run.load(tmp_path / target)
     for client, outcome in expected.outcomes.items():
         weights = [[model.weights for model in o.models] for o in (found.outcomes[client], outcome)]
