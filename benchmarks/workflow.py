@@ -26,12 +26,15 @@ def snakemake(folder: Path, *targets: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mirror", help="a folder or URL that holds the authors' release")
-    mirror, study = parser.parse_args().mirror or None, load_study("corrected")
+    parser.add_argument("--keep", type=Path, help="a new folder to run in and leave behind")
+    options, study = parser.parse_args(), load_study("corrected")
+    mirror = options.mirror or None
     for state in study.acs.states:
         release.download(state, mirror=mirror, cache=study.cache_folder)
 
     with tempfile.TemporaryDirectory() as scratch:
-        folder, figure = Path(scratch), "results/corrected/figures/fig03.pdf"
+        folder = Path(options.keep or scratch).absolute()
+        figure = "results/corrected/figures/fig03.pdf"
         seconds = {"whole study": snakemake(folder), "nothing to do": snakemake(folder)}
         (folder / figure).unlink()
         seconds["one figure"] = snakemake(folder, figure)

@@ -32,7 +32,17 @@ CERTIFY, LINK, MAKE_KEY, ADMIT, NODE, RUN = STEPS
 CHANGES = {
     "seeds": [0, 1],
     "objectives": {"west": "region"},
-    "settings": {name: {"params": {"rounds": 2}} for name in ("fedavg", "puffle")},
+    "methods": [*EXAMPLE["methods"], "personal_fair", "personal_fair_alone"],
+    "federations": ["mixed", "cluster", "random"],
+    "encoding": {"default": EXAMPLE["encoding"], "onehot": EXAMPLE["encoding"][1:]},
+    "settings": {
+        "fedavg": {"params": {"rounds": 2, "fraction": 0.67}},
+        "puffle": {"params": {"rounds": 2}},
+        "personal_fair": {
+            "encoding": "onehot",
+            "params": {**EXAMPLE["settings"]["fedavg"]["params"], "rounds": 1},
+        },
+    },
 }
 
 
@@ -97,23 +107,28 @@ def machines(tmp_path_factory):
         machines.stop(machines.started)
 
 
+def encoded(machines, schema, encoding):
+    train, test = {}, {}
+    for client, table in machines.people.groupby(CLIENT):
+        rows, groups = to_rows(table, schema.attributes, encoding)
+        mask = held_out(len(rows), schema.test_share, schema.seed, "test", client)
+        train[client], test[client] = rows.take(~mask), rows.take(mask)
+    return Dataset("data", train, test, groups, encoding)
+
+
 def in_process(machines):
     """The same study, with all rows in one place."""
     _, task = read_federation(machines.file, machines.folder)
-    schema, train, test = task.schema, {}, {}
-    for client, table in machines.people.groupby(CLIENT):
-        rows, groups = to_rows(table, schema.attributes, schema.encodings["default"])
-        mask = held_out(len(rows), schema.test_share, schema.seed, "test", client)
-        train[client], test[client] = rows.take(~mask), rows.take(mask)
-    data = Dataset("data", train, test, groups, schema.encodings["default"])
+    sets = {name: encoded(machines, task.schema, e) for name, e in task.schema.encodings.items()}
+    data = sets["default"]
     objectives = objectives_by_rule(data, task.stated, None)["config"]
     runs, tuned = [], []
     for spec in task.runs:
         if spec.federation == "none":
-            runs.append(train_alone(spec, data, objectives))
+            runs.append(train_alone(spec, sets[spec.encoding], objectives))
         else:
             chosen = {"trials": [{"params": task.params[spec.id]}], "chosen": 0}
-            runs.append(train_together(spec, data, objectives, chosen, task.seeds))
+            runs.append(train_together(spec, sets[spec.encoding], objectives, chosen, task.seeds))
             tuned.append({**vars(spec), "validation": {}})
     return evaluate(data, objectives, runs, tuned, task.labels, **task.verdicts)
 
@@ -121,7 +136,7 @@ def in_process(machines):
 def test_the_tables_are_those_of_the_in_process_runtime(machines, tmp_path):
     machines.do(RUN)
     expected = in_process(machines)
-    assert set(expected["benefit"].federation) == {"none", "mixed", "cluster"}
+    assert set(expected["benefit"].federation) == {"none", "mixed", "cluster", "random"}
     for name in ("benefit", "clients", "pooled", "runs"):
         write_table(expected[name], tmp_path / name)
         ours = read_table(machines.folder / "answer" / "tables" / f"{name}.csv")
