@@ -12,7 +12,7 @@ from fedbenefit.evaluation.csvfiles import read_tables
 from fedbenefit.files import read_json, sha256
 from fedbenefit.loading import load_study
 
-DATA, OUT = "my {data}.csv", "-out {1} é"
+DATA, OUT = "my {data}.csv", "-out {x} é"
 START = ["compare", DATA, "--client", "site", "--label", "ill", f"--out={OUT}"]
 STUDY = Path(OUT, "study.yaml")
 QUICK = """\
@@ -29,12 +29,12 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 def test_a_dry_run_saves_what_it_understood(capsys):
-    options = ["--sensitive", "sex,age:50", "--objective", "NO=age", "--ignore", "ZIP", "-n"]
+    options = ["--sensitive", "sex,age:50", "--objective", "NO=sex", "--ignore", "ZIP", "-n"]
     assert main([*START, *options]) == 0
     first = capsys.readouterr().out
-    assert "age (stated)" in first and "positive: yes" in first
+    assert "sex (stated)" in first and "positive: yes" in first
     study = load_study(STUDY)
-    assert study.table.objectives == {"NO": "age"} and study.table.columns["zip"] == "ignore"
+    assert study.table.objectives == {"NO": "sex"} and study.table.columns["zip"] == "ignore"
     assert [file.name for file in Path(OUT).iterdir()] == ["study.yaml"]
     assert main(["compare", f"./{STUDY}", "-n"]) == 0
     assert capsys.readouterr().out == first
@@ -67,6 +67,19 @@ def test_a_mistake_is_named_and_nothing_is_written(capsys, options, message):
     assert main([*START, *options]) == 1
     assert message in capsys.readouterr().err
     assert not Path(OUT).exists()
+
+
+def test_an_error_passes_no_control_characters(capsys):
+    patients().rename(columns={"ill": "\x1b[2J"}).to_csv(DATA, index=False)
+    assert main([*START, "--sensitive", "sex"]) == 1
+    assert "\\x1b[2J" in capsys.readouterr().err
+
+
+def test_one_objective_for_all_leaves_out_the_clusters():
+    start = [*START, "--sensitive", "sex,age:50", "-n"]
+    assert main(start) == 0 and load_study(STUDY).federations == ["mixed"]
+    assert main([*start, "--objective", "NO=sex"]) == 0
+    assert "cluster" in load_study(STUDY).federations
 
 
 def test_awkward_clients_and_names_go_through_the_workflow(capfd):

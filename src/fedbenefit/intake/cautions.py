@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.data.attributes import Groups
-from fedbenefit.data.columns import CLIENT, LABEL
+from fedbenefit.data.columns import CLIENT, LABEL, TEST
 from fedbenefit.intake.kinds import is_named_as_identifier
 from fedbenefit.intake.table import Table
 from fedbenefit.intake.typed import as_labels, is_yes_or_no
 from fedbenefit.study import Study
 
 _FEW_ROWS = 50
-_FEW_IN_GROUP = 5
+_FEW_TESTED = 10
 _GIVES_AWAY = 0.9  # the share of a blind guess's errors that one column removes
 _SAMPLE = 50_000
 _EXCEL_DAYS = (36526, 49310)  # the years 2000 to 2034
@@ -136,11 +136,12 @@ def _clients(rows: pd.DataFrame, groups: Groups) -> Iterator[str]:
         present = counts[:, :-1] > 0
         lone = present.sum(1) < 2
         troubles[f"Fewer than two groups of {attribute!r}, so no disparity on it"] = lone
-        # Only a fifth or so of a group's rows are tested.
-        rare = (present & (counts[:, :-1] < 5 * _FEW_IN_GROUP)).any(1) & (sizes >= _FEW_ROWS)
+        tested = np.zeros_like(counts)
+        np.add.at(tested, (client, codes), rows[TEST].to_numpy(int))
+        rare = (present & (tested[:, :-1] < _FEW_TESTED)).any(1) & (sizes >= _FEW_ROWS)
         troubles[
-            f"A group of {attribute!r} with under {5 * _FEW_IN_GROUP} rows, so a noisy disparity "
-            "(merge rare groups under `attributes`)"
+            f"A group of {attribute!r} with under {_FEW_TESTED} test rows, so wide intervals on "
+            "its disparity (merge rare groups in the study's `attributes`)"
         ] = rare & ~lone
     for trouble, chosen in troubles.items():
         if chosen.any():

@@ -34,7 +34,10 @@ def compare(arguments: Namespace) -> int:
             errors="backslashreplace"
         )  # names may not fit the terminal's charset
     is_study = Path(arguments.data).suffix.lower() in (".yaml", ".yml")
-    file = _reopen(arguments) if is_study else _start(arguments)
+    try:
+        file = _reopen(arguments) if is_study else _start(arguments)
+    except UserError as error:  # it may quote the data
+        raise UserError("\n".join(map(printable, str(error).split("\n")))) from None
     again = printable(shlex.quote(f"./{file}" if str(file).startswith("-") else str(file)))
     print(f"\nTo change the study, edit {again} and run: fedbenefit compare {again}", flush=True)
     if arguments.dry_run:
@@ -113,15 +116,23 @@ def _objective(text: str) -> tuple[str, str]:
 
 def _print_answers(folder: Path) -> None:
     answers = read_table(folder / "tables" / "answers.csv")
-    rows = answers[["client", "objective", "answer"]].to_numpy(str).tolist()
-    head, *lines = aligned([("Client", "Objective", "Verdict"), *rows])
-    print(f"\n{head}")
+    verdicts = {
+        "answer": "Against its own fair model",
+        "answer_vs_local": "Against its plain model",
+    }
+    headings = {"client": "Client", "objective": "Objective", **verdicts}
+    head, *lines = aligned(
+        [list(headings.values()), *answers[list(headings)].to_numpy(str).tolist()]
+    )
+    print(f"\nIs a client's best federation better than training alone?\n\n{head}")
     for line, text in zip(lines, answers["text"], strict=True):
         print(line)
         if len(answers) <= 20:
             print(
                 textwrap.fill(printable(text), 100, initial_indent="    ", subsequent_indent="    ")
             )
-    counts = ", ".join(f"{n} {name}" for name, n in answers["answer"].value_counts().items())
-    print(f"\nVerdicts on joining a federation: {counts}.")
+    print("\nBetter means clearly better in accuracy or disparity, and clearly worse in neither.")
+    for column, heading in verdicts.items():
+        counts = (f"{n} {name}" for name, n in answers[column].value_counts().items())
+        print(f"{heading}: {', '.join(counts)}.")
     print(f"Report: {printable(str(folder / 'report.html'))}")

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -57,7 +58,7 @@ def read_delimited(data: bytes, name: str, wanted: Sequence[str], encoding: str 
     return Grid(frame, f"line {{}} of {name}", lines, "." if delimiter == "," else None, notes)
 
 
-def _reader(data: bytes, delimiter: str) -> "csv.Reader":
+def _reader(data: bytes, delimiter: str) -> Any:
     text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="\n")
     return csv.reader(text, delimiter=delimiter, skipinitialspace=True)
 

@@ -3,26 +3,26 @@
 import unicodedata
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from fedbenefit.data.attributes import Groups
-from fedbenefit.data.columns import CLIENT, LABEL, TEST
+from fedbenefit.data.columns import CLIENT, LABEL
 from fedbenefit.data.values import key_of
 from fedbenefit.intake.table import Table
 from fedbenefit.intake.typed import as_labels
-from fedbenefit.objectives import objective_by_rule
-from fedbenefit.rows import UNKNOWN, Inputs, Rows
+from fedbenefit.rows import UNKNOWN
 from fedbenefit.study import Study
 
 
-def describe(table: Table, rows: pd.DataFrame, groups: Groups, study: Study) -> str:
+def describe(
+    table: Table, rows: pd.DataFrame, groups: Groups, objectives: dict[str, str], study: Study
+) -> str:
     clients = rows[CLIENT].cat.categories
     sections = [
         [f"Read {len(rows):,} rows of {len(clients):,} clients."],
         aligned([("Column", "Role", "Type", "Values"), *_columns(table, rows, study)]),
         aligned([("Attribute", "Group", "Rows", "Positive"), *_groups(rows, groups)]),
-        aligned([("Client", "Rows", "Positive", "Objective"), *_clients(rows, groups, study)]),
+        aligned([("Client", "Rows", "Positive", "Objective"), *_clients(rows, objectives, study)]),
     ]
     return "".join("\n".join(lines) + "\n\n" for lines in sections).removesuffix("\n")
 
@@ -83,24 +83,20 @@ def _groups(rows: pd.DataFrame, groups: Groups) -> list[tuple[str, ...]]:
     return lines
 
 
-def _clients(rows: pd.DataFrame, groups: Groups, study: Study) -> list[tuple[str, ...]]:
-    stated = {key_of(client): name for client, name in study.table.objectives.items()}
-    nothing = np.empty((len(rows), 0))
-    n_groups = {attribute: len(names) for attribute, names in groups[1].items()}
-    every = Rows(Inputs(nothing, nothing, 0), rows[LABEL].to_numpy(), groups[0], n_groups)
-    is_test = rows[TEST].to_numpy()
+def _clients(rows: pd.DataFrame, objectives: dict[str, str], study: Study) -> list[tuple[str, ...]]:
+    stated = set(map(key_of, study.table.objectives))
     lines: list[tuple[str, ...]] = []
-    for client, index in rows.groupby(CLIENT, observed=True).indices.items():
-        objective = objective_by_rule(every.take(index[~is_test[index]]), "", None)["labels"]
-        if study.objective_from == "config" and key_of(client) in stated:
-            objective = f"{stated[key_of(client)]} (stated)"
+    for client, labels in rows.groupby(CLIENT, observed=True)[LABEL]:
+        objective = objectives[client]
+        if key_of(client) in stated:
+            objective += " (stated)"
         elif study.objective_from == "local_model":
             objective = "the attribute on which its own model is least fair"
         elif not objective:
             objective = "none: no attribute has two groups"
-        elif len(n_groups) > 1:
+        elif len(study.attributes) > 1:
             objective += " (largest label disparity)"
-        lines.append((client, f"{len(index):,}", f"{every.labels[index].mean():.1%}", objective))
+        lines.append((client, f"{len(labels):,}", f"{labels.mean():.1%}", objective))
     return lines
 
 

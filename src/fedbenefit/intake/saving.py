@@ -20,11 +20,11 @@ _SEAL = "# Checksum as first written, so that your edits are never overwritten: 
 
 
 class _Dumper(yaml.SafeDumper):
-    def represent_list(self, data: Any) -> yaml.Node:
+    def represent_list(self, data: Any) -> yaml.SequenceNode:
         flat = not any(isinstance(item, dict) for item in data)
         return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=flat)
 
-    def represent_str(self, data: str) -> yaml.Node:
+    def represent_str(self, data: str) -> yaml.ScalarNode:
         plain = re.fullmatch(r"[\w./][\w ./×-]*", data)
         return self.represent_scalar("tag:yaml.org,2002:str", data, None if plain else '"')
 

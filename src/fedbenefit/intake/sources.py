@@ -10,7 +10,8 @@ from pyarrow import parquet
 
 from fedbenefit.data.columns import CLIENT
 from fedbenefit.data.names import fold
-from fedbenefit.errors import UserError
+from fedbenefit.data.values import as_text
+from fedbenefit.errors import UserError, suggest
 from fedbenefit.intake import limits
 from fedbenefit.intake.column import Column
 from fedbenefit.intake.delimited import read_delimited
@@ -34,7 +35,8 @@ def read_source(source: TableSource) -> Table:
     given = Path(source.path or "").expanduser().absolute()
     if not given.is_dir():
         return _read_file(files[0], source)
-    tables, n_rows, stems = [], 0, {}
+    tables, n_rows = [], 0
+    stems: dict[str, Path] = {}
     for file in files:
         table = _read_file(file, source)
         n_rows += len(table)
@@ -55,7 +57,12 @@ def read_source(source: TableSource) -> Table:
 
 
 def _read_file(file: Path, source: TableSource) -> Table:
-    grid = _read_grid(file, source)
+    grid, label = _read_grid(file, source), source.label or ""
+    names = list(filter(None, map(as_text, grid.frame.columns)))
+    if fold(label) not in map(fold, names):
+        raise UserError(
+            f"{file.name} has no header with the label column {label!r}. {suggest(label, names)}"
+        )
     table = Table.of(
         grid.frame,
         place=grid.place,
@@ -63,9 +70,7 @@ def _read_file(file: Path, source: TableSource) -> Table:
         decimal=source.decimal,
         usual_decimal=grid.usual_decimal,
     )
-    table = replace(table, notes=grid.notes)
-    table.column(source.label or "", f"the label in {file.name}")
-    table = table.only_data()
+    table = replace(table, notes=grid.notes).only_data()
     if not len(table):
         raise UserError(f"{file.name} has a header, but no rows of data. Check the file.")
     return table

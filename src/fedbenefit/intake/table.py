@@ -42,7 +42,7 @@ class Table:
         """`decimal` is the user's word, and `usual_decimal` what the kind of file suggests."""
         if not isinstance(frame, pd.DataFrame):
             raise UserError(f"The data must be a pandas DataFrame, not {type(frame).__name__}.")
-        limits.check_shape(*frame.shape, "The table")
+        limits.check_shape(len(frame), len(frame.columns), "The table")
         read = {}
         for i, heading in enumerate(frame.columns):
             name = as_text(heading if pd.api.types.is_scalar(heading) else str(heading))
@@ -50,10 +50,10 @@ class Table:
             if not name and not column.counts[~column.among(())].any():
                 continue
             if key_of(column.name) in read or name in (CLIENT, LABEL, TEST):
+                file = "" if lines is None else f" in {place.partition(' of ')[2]}"
                 raise UserError(
-                    f"The column name {name!r} is taken{' in ' * (lines is not None)}"
-                    f"{place.partition(' of ')[2] * (lines is not None)}: names must differ by "
-                    "more than letter case and spaces. Rename or remove one of the columns."
+                    f"The column name {name!r} is taken{file}: names must differ by more than "
+                    "letter case and spaces. Rename or remove one of the columns."
                 )
             read[key_of(column.name)] = column, readings
         anywhere = {mark for _, readings in read.values() for mark in readings.marks}

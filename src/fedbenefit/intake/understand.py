@@ -1,12 +1,14 @@
 """From a table and a few column names to a study, with an account of every guess."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from fedbenefit.data.attributes import assign_groups
+from fedbenefit.data.attributes import Groups, assign_groups
+from fedbenefit.data.columns import CLIENT, LABEL, TEST
 from fedbenefit.data.values import as_text, key_of
 from fedbenefit.errors import UserError, suggest
 from fedbenefit.intake.cautions import cautions
@@ -17,6 +19,8 @@ from fedbenefit.intake.sensitive import Spec, attribute_name, parse_attributes
 from fedbenefit.intake.table import Table
 from fedbenefit.intake.typed import as_labels, is_yes_or_no
 from fedbenefit.loading import merge, validate
+from fedbenefit.objectives import objective_by_rule
+from fedbenefit.rows import Inputs, Rows
 from fedbenefit.study import Study
 
 _MOST_UNCUT = 20
@@ -28,6 +32,8 @@ class Understanding:
     """The study, as it differs from config.yaml."""
     warnings: list[str]
     summary: str
+    objectives: dict[str, str]
+    """By client, as stated or as its labels suggest."""
 
     def describe(self) -> str:
         """Each column's type and role, the label, the groups, the clients, and the warnings."""
@@ -68,7 +74,13 @@ def understand(
         for name, objective in (objectives or {}).items()
     }
     found = review(table, merge({"name": "compare"}, overlay))
-    return Understanding(found.overlay, [*map(printable, warnings), *found.warnings], found.summary)
+    if len(attributes) > 1 and len(set(found.objectives.values()) - {""}) == 1:
+        found.overlay["federations"] = ["mixed"]
+        warnings.append(
+            "All clients have the same objective, so there are no clusters to try. To give some "
+            "another, pass --objective, or set `table.objectives` and remove `federations`."
+        )
+    return replace(found, warnings=[*map(printable, warnings), *found.warnings])
 
 
 def review(table: Table, overlay: dict[str, Any]) -> Understanding:
@@ -83,8 +95,23 @@ def review(table: Table, overlay: dict[str, Any]) -> Understanding:
         )
     groups = assign_groups(rows, [attribute.model_dump() for attribute in study.attributes])
     warnings = [*table.notes, *cautions(table, rows, groups, study)]
-    summary = describe(table, rows, groups, study)
-    return Understanding(overlay, list(map(printable, warnings)), summary)
+    objectives = _objectives(rows, groups, study)
+    summary = describe(table, rows, groups, objectives, study)
+    return Understanding(overlay, list(map(printable, warnings)), summary, objectives)
+
+
+def _objectives(rows: pd.DataFrame, groups: Groups, study: Study) -> dict[str, str]:
+    stated = {key_of(client): name for client, name in study.table.objectives.items()}
+    nothing, is_test = np.empty((len(rows), 0)), rows[TEST].to_numpy()
+    n_groups = {attribute: len(names) for attribute, names in groups[1].items()}
+    every = Rows(Inputs(nothing, nothing, 0), rows[LABEL].to_numpy(), groups[0], n_groups)
+    objectives = {}
+    for client, index in rows.groupby(CLIENT, observed=True).indices.items():
+        train = every.take(index[~is_test[index]])
+        objectives[client] = objective_by_rule(train, stated.get(key_of(client), ""), None)[
+            "config"
+        ]
+    return objectives
 
 
 def _choose_kinds(

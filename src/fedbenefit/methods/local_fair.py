@@ -29,7 +29,6 @@ class LocalFair(LocalMethod):
 
     def fit(self, rows: Rows, attribute: str | None) -> Model:
         import pandas as pd
-        from fairlearn.reductions import DemographicParity
 
         assert attribute is not None
         # AIF360 wants a DataFrame. Row numbers spare it a dense copy of the one-hot columns.
@@ -39,7 +38,7 @@ class LocalFair(LocalMethod):
             # A group's distance from the overall rate is its gap times the others' share.
             others = 1 - frame["group"].value_counts(normalize=True)
             bound *= others.max() if len(others) == 2 else others.min()
-        constraint = DemographicParity(difference_bound=bound)
+        constraint = _parity(bound)
         learner = _Learner.on(rows.inputs, self.params["C"])
         mixture = _reduction()("group", learner, constraint).fit(frame, rows.labels).model_
         shares = mixture.weights_[mixture.weights_ > 0]
@@ -84,6 +83,19 @@ def _weights(predictor: Any, width: int) -> np.ndarray:
         return predictor.weights
     # Where reweighting leaves one label, the reduction puts in a constant classifier.
     return np.append(np.zeros(width), 1.0 if predictor.constant else -1.0)
+
+
+def _parity(bound: float) -> Any:
+    from fairlearn.reductions import DemographicParity
+
+    class Parity(DemographicParity):
+        def signed_weights(self, lambda_vec: Any) -> Any:
+            # Where the group decides the label, as in a tiny client, these can cancel every
+            # row's ±1 for its label, and fairlearn would divide by the total weight.
+            weights = super().signed_weights(lambda_vec)
+            return weights + 1e-9 * (weights == 1 - 2.0 * self.tags["label"]).all()
+
+    return Parity(difference_bound=bound)
 
 
 def _reduction() -> Any:

@@ -19,5 +19,6 @@ def versions(study: Study) -> dict[str, str]:
 
 def resolved(study: Study) -> dict[str, Any]:
     """The whole study, as a study file. Where the files were fetched to and from is left out."""
-    content = study.model_dump(mode="json", exclude_unset=True)
+    unused = {"acs"} if study.source == "table" else None
+    content = study.model_dump(mode="json", exclude_unset=True, exclude=unused)
     return content | {"mirror": None, "cache": None}
