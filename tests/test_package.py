@@ -14,10 +14,10 @@ import yaml
 from commands import call
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from workflows import ROOT
 
 from fedbenefit.loading import workflow_folder
 
-ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 

@@ -1,4 +1,4 @@
-"""Against the authors' published numbers and an independent prototype, on the authors' rows."""
+"""Against the authors' published numbers and a separate implementation, on their rows."""
 
 import functools
 
@@ -68,7 +68,7 @@ PUFFLE = {**AUTHORS, "lambda": 0.61}
         ("released", "fedavg", None, AUTHORS, (0.770, 0.12, 0.18)),
         ("released", "puffle", "SEX", PUFFLE, (0.764, 0.02, 0.18)),
         ("released", "reweighing", "SEX", AUTHORS, (0.769, 0.04, 0.18)),
-        # The prototype's rates were not recorded. These are on the grid.
+        # The other implementation's rates are unknown. These are on the grid.
         (
             "released",
             "fedminmax",
@@ -80,7 +80,7 @@ PUFFLE = {**AUTHORS, "lambda": 0.61}
         ("corrected", "puffle", "MAR", PUFFLE, (0.734, 0.01, 0.05)),
     ],
 )
-def test_income_agrees_with_the_prototype(cache, study, method, attribute, params, expected):
+def test_income_agrees_with_separate_code(cache, study, method, attribute, params, expected):
     data = load(study, "income", cache)
     weights = federate(method, data.train, attribute=attribute, **params)
     sex, mar = (pooled(weights, data.test, name) for name in ("SEX", "MAR"))
