@@ -118,3 +118,4 @@ frontier: # sweeps these methods over fairness targets
 verdicts:
   level: 0.95
   margin: 0.0 # a verdict is clear only if the whole interval lies beyond this
+  min_group_rows: 0 # of three or more groups, smaller ones stay out of a client's test disparity

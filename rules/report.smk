@@ -86,7 +86,7 @@ rule evaluate_runs:
 
 rule tabulate_sweep:
     input:
-        data=for_datasets("data/{dataset}/default.npz"),
+        data=[file for name in plan.encodings for file in for_datasets(f"data/{{dataset}}/{name}.npz")],
         objectives=for_datasets("data/{dataset}/objectives.json"),
         runs=lambda w: plan.run_files("runs/{dataset}/{run}.npz", w.sweep),
         tuned=lambda w: plan.run_files("tuning/{dataset}/{run}.json", w.sweep, federated_only=True),

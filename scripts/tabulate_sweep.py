@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 
 from fedbenefit.data.dataset import Dataset
@@ -11,8 +13,10 @@ from fedbenefit.workflow.job import job
 with job(snakemake):
     files, p, name = snakemake.input, snakemake.params, snakemake.wildcards.sweep
     runs, tuned = list(map(Run.load, files.runs)), list(map(read_json, files.tuned))
-    parts = [
-        sweep_table(name, Dataset.load(data), read_objectives(own), runs, tuned, p.labels, p.level)
-        for data, own in zip(files.data, files.objectives, strict=True)
-    ]
+    parts = []
+    for own in map(Path, files.objectives):
+        sets = (file for file in map(Path, files.data) if file.parent == own.parent)
+        encoded = {file.stem: Dataset.load(file) for file in sets}
+        objectives = read_objectives(own)
+        parts.append(sweep_table(name, encoded, objectives, runs, tuned, p.labels, p.level))
     write_table(pd.concat(parts), snakemake.output.table)

@@ -16,3 +16,4 @@ acs:
     income:
       A: {objective: MAR, steps: []}
       B: {objective: RACE, steps: []}
+verdicts: {min_group_rows: 20}

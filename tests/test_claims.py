@@ -29,6 +29,7 @@ def judge(gain, width=0.001):
             keys = ("method", "federation", "intervention", "baseline", "baseline_intervention")
             row = dict(zip(keys, run, strict=True), dataset=dataset, client=client)
             row |= {"objective": own, "metric": metric, "synthetic": False}
+            row |= {"target_missed": row["method"] == "reweighing", "drifted": False}
             size = gain(row)
             difference = size if metric == "accuracy" else -size
             verdict = "unclear" if abs(size) <= width else "better" if size > 0 else "worse"
@@ -71,6 +72,12 @@ def test_each_claim_has_its_direction():
 def test_the_two_rules(sizes, by_sign, by_interval):
     outcome = judge(lambda row: sizes[int(row["client"][1])])["outcome"]["income"]["C1"]
     assert outcome.to_dict() == {"sign": by_sign, "interval": by_interval}
+
+
+def test_a_claim_says_how_much_of_it_rests_on_missed_targets():
+    notes = judge(lambda row: 0.1)["note"]["income"].xs("sign", level="rule")
+    assert notes["C4"] == "target missed or drifted in 20 of 60 comparisons"
+    assert notes["C10"] == ""
 
 
 def test_exactly_half_is_not_over_half():

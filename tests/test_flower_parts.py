@@ -67,6 +67,13 @@ def test_a_node_loads_only_the_methods_that_its_operator_allows(tmp_path):
     assert answer(replace(site, methods=[reference]), "introduce", request).size == 480
 
 
+def test_a_node_with_real_rows_refuses_noise_that_the_server_can_undo(tmp_path):
+    training = builders.training("puffle_private", ["north"], noise="seeded")
+    request = pack({"schema": task_of(tmp_path).schema, "trainings": [training]})
+    with pytest.raises(Refusal, match="for simulations"):
+        answer(Site(client="north", data=str(tmp_path / "north.csv")), "introduce", request)
+
+
 def test_parquet_gives_the_rows_of_csv(tmp_path):
     schema = task_of(tmp_path).schema
     pd.read_csv(tmp_path / "north.csv").to_parquet(tmp_path / "north.parquet")

@@ -160,7 +160,7 @@ def personal_outcome(clients, name, objective):
     params = training("personal_fair", clients, optimizer="adam", batch_size=128).params
     trainings = trainings_of(spec, params, list(clients), [0], DATA.groups, {})
     finals = [Model(history[-1:]) for history in InProcess(clients).run(trainings)]
-    return trainings, outcome_of(spec, name, trainings, finals, clients[name], ROWS, objective)
+    return trainings, outcome_of(spec, trainings, finals, clients[name], ROWS, objective)
 
 
 def test_the_federation_models_every_attribute_and_helps_a_tiny_client():

@@ -109,6 +109,19 @@ def test_away_from_zero_the_bounds_equal_a_paired_bootstrap():
         np.testing.assert_allclose(ours, np.quantile(differences, [0.025, 0.975]), atol=0.0015)
 
 
+def test_rare_groups_leave_the_disparity_but_not_the_accuracy():
+    rows = dataset(clients=1, rows=400).test["c0"]
+    decided = 1.0 * (rows.inputs.dense[:, 0] > 0)
+    whole = count_pairs(rows, "region", {"run": Outcome("none", [], decided[None])})
+    judged, names = whole.without_rare_groups(1000), ["north", "south", "west"]
+    rare = np.bincount(rows.groups["region"] + 1)[1:].argmin()
+    one, other = (decided[rows.groups["region"] == z].mean() for z in {0, 1, 2} - {rare})
+    assert metrics.disparity(*judged.margins([1])["region"]) == pytest.approx(abs(one - other))
+    assert metrics.accuracy(*judged.margins([1])["region"]) == np.mean(decided == rows.labels)
+    assert judged.gaps("region", names) == f"too few test rows with region {names[rare]}"
+    np.testing.assert_array_equal(judged.both["sex"], whole.both["sex"])
+
+
 def test_without_sampling_error_the_interval_is_students():
     differences = np.array([0.01, 0.03, -0.02, 0.05, 0.02])
     interval = over_seeds(differences, np.c_[differences, differences], 0.9)

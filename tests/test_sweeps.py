@@ -48,6 +48,14 @@ def test_the_further_studies_are_valid(name):
     assert len({(run.dataset, run.id) for run in runs}) == len(runs) > 5
 
 
+@pytest.mark.parametrize(
+    ("method", "key"), [("personal_fair", "bound"), ("puffle_private", "epsilon")]
+)
+def test_a_parameter_that_tuning_cannot_judge_takes_one_value(method, key):
+    with pytest.raises(fedbenefit.UserError, match="must be one value"):
+        plan_runs(load_study("extended", settings={method: {"params": {key: [0.5, 0.1]}}}))
+
+
 @pytest.fixture(scope="module")
 def results():
     table = people(clients=6, rows=1000).drop(columns=TEST)
@@ -62,7 +70,7 @@ def results():
         methods=["local", "local_fair", "personal_fair_alone", "puffle", "personal_fair"],
         federations=["mixed", "cluster", "reported_30", "reported_1", "random"],
         frontier={"methods": ["personal_fair_alone", "puffle"], "targets": TARGETS},
-        settings={"personal_fair": {"encoding": "onehot"}},
+        settings={"personal_fair": {"encoding": "crossed"}, "puffle": {"encoding": "onehot"}},
     )
 
 

@@ -7,8 +7,10 @@ from builders import dataset, people
 
 from fedbenefit.data.columns import LABEL, TEST
 from fedbenefit.methods.registry import method_class
+from fedbenefit.runtimes.inprocess import InProcess
+from fedbenefit.runtimes.protocol import Training
 from fedbenefit.specs import RunSpec, Search
-from fedbenefit.tuning import Trial, tune
+from fedbenefit.tuning import Trial, _Judge, tune
 
 SEARCH = Search(trials=14, validation_share=0.2, disparity="pooled", min_gain=0.01)
 DATA = dataset()
@@ -59,6 +61,20 @@ def test_degenerate_trials_come_last_even_if_they_meet_the_target():
     unfair = Trial({}, 0.7, 0.9, feasible=False, degenerate=False)
     diverged = Trial({}, np.nan, np.nan, feasible=False, degenerate=True)
     assert diverged.merit < constant.merit < unfair.merit
+
+
+def test_without_a_disparity_the_most_accurate_trial_is_best():
+    low, high = (Trial({}, a, np.nan, feasible=False, degenerate=False) for a in (0.7, 0.8))
+    assert Trial({}, 0.6, 0.0, feasible=True, degenerate=True).merit < low.merit < high.merit
+
+
+def test_a_trial_goes_as_far_as_the_final_training():
+    data = dataset(rows=8000)
+    early = spec("reweighing", learning_rate=0.004, optimizer="sgd", batch_size=100, epochs=1)
+    judge = _Judge(early, SEARCH, data.train)
+    final = InProcess(data.train).run([Training.of(early, early.space, data.train, 0)])[0]
+    trial = judge._train([dict(early.space)])[0]
+    assert trial[0] == pytest.approx(final[-1, 0], rel=0.07)  # unscaled, it is a fifth short
 
 
 def test_a_diverging_trial_spoils_no_other():

@@ -171,9 +171,10 @@ def run_study(study: Study, rows: pd.DataFrame) -> tuple[dict[str, pd.DataFrame]
             tuned.append(tune(spec, search_of(study, spec), data, objectives))
             runs.append(train_together(spec, data, objectives, tuned[-1], study.seeds))
 
-    results = (encoded["default"], objectives, runs, tuned, labels_of(study))
-    tables = evaluate(*results, **study.verdicts.model_dump())
-    tables |= {name: sweep_table(name, *results, study.verdicts.level) for name in sweeps_of(study)}
+    results, verdicts = (objectives, runs, tuned, labels_of(study)), study.verdicts
+    tables = evaluate(encoded["default"], *results, **verdicts.model_dump())
+    for sweep in sweeps_of(study):
+        tables[sweep] = sweep_table(sweep, encoded, *results, verdicts.level)
     tables["data"] = data_table(encoded["default"], by_rule, study.objective_from)
     plain_runs = {spec.method for spec in specs if not spec.sweep}
     tables["tuning"] = tuning_table(search for search in tuned if search["method"] in plain_runs)

@@ -137,8 +137,8 @@ def _space(study: Study, name: str) -> dict[str, Any]:
             space[key] = normalise(dimension, allowed.get(key))
         except ValueError as error:
             raise UserError(f"{where} {error}.") from None
-        if isinstance(space[key], list | dict) and not issubclass(kind, Method):
-            raise UserError(f"{where} must be one value, because {name} is not tuned.")
+        if isinstance(space[key], list | dict) and (base is not Method or key in kind.untuned):
+            raise UserError(f"{where} must be one value, because it is not tuned.")
     return space
 
 

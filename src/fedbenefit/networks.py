@@ -44,3 +44,5 @@ def _layers(
         end = start + outputs * inputs
         yield weights[start:end].reshape(outputs, inputs), weights[end : end + outputs]
         start = end + outputs
+    if start != len(weights):
+        raise ValueError(f"{len(weights)} weights do not fit {width} inputs")

@@ -108,6 +108,7 @@ class Frontier(Section):
 class Verdicts(Section):
     level: Annotated[float, Field(ge=0.5, lt=1)]
     margin: Unit
+    min_group_rows: Annotated[int, Field(ge=0)]
 
 
 class Study(Section):

@@ -41,7 +41,6 @@ def train_together(
     outcomes = {
         name: outcome_of(
             spec,
-            name,
             trainings,
             finals,
             data.train[name],
@@ -80,7 +79,6 @@ def trainings_of(
 
 def outcome_of(
     spec: RunSpec,
-    client: str,
     trainings: Sequence[Training],
     finals: Sequence[Model],
     train: Rows,

@@ -35,7 +35,9 @@ class Trial:
         """Orders trials: sound before degenerate, then on target by accuracy, then by disparity."""
         if np.isnan(self.accuracy):
             return -10.0
-        within = self.accuracy if self.feasible else -np.nan_to_num(self.disparity, nan=1.0)
+        within = self.accuracy if self.feasible else -self.disparity
+        if np.isnan(within):  # no disparity to go by
+            within = self.accuracy - 2
         return float(within - 5 * self.degenerate)
 
 
@@ -64,6 +66,7 @@ def tune(
     return result | {
         "trials": [asdict(trial) for trial in trials],
         "chosen": chosen,
+        "clients": names,
         # For a run without mitigation, these show which targets need none.
         "validation": judge.counts(trials[chosen].params) if spec.intervention == NONE else {},
     }
@@ -147,8 +150,18 @@ class _Judge:
 
     def _train(self, points: Sequence[Params]) -> np.ndarray:
         seed = derive(self.spec.seed, "tuning", self.spec.dataset)
-        trainings = [Training.of(self.spec, params, self.validation, seed) for params in points]
+        trainings = [Training.of(self.spec, self._scaled(p), self.validation, seed) for p in points]
         return np.array([history[-1] for history in self.runtime.run(trainings)])
+
+    def _scaled(self, params: Params) -> Params:
+        """Batches shrink with the rows, so a trial takes as many steps as the final training.
+
+        A trial that meets its target by stopping early would otherwise overshoot it in the end.
+        """
+        if params["batch_size"] == "all":
+            return params
+        size = round(params["batch_size"] * (1 - self.search.validation_share))
+        return params | {"batch_size": max(size, 1)}
 
     def _score(self, params: Params, weights: np.ndarray, selected: np.ndarray) -> Trial:
         if not np.isfinite(weights).all():

@@ -89,6 +89,7 @@ def benefit_rows(
                 **vars(interval),
                 "verdict": verdict(interval, higher_is_better=not is_gap, margin=margin),
                 "target_missed": run.target_missed or other.target_missed,
+                "drifted": run.drifted or other.drifted,
                 "level": level,
                 "margin": margin,
                 "note": note,

@@ -23,6 +23,14 @@ class Evidence:
     low: float
     high: float
     n: int
+    flagged: int = 0
+    """Of the n comparisons, those with a run that missed its target or drifted from it."""
+
+    @property
+    def note(self) -> str:
+        if self.flagged:
+            return f"target missed or drifted in {self.flagged} of {self.n} comparisons"
+        return "" if self.n else "the study has no such comparison"
 
 
 @dataclass(frozen=True)
@@ -64,7 +72,7 @@ def findings(benefit: pd.DataFrame) -> pd.DataFrame:
                         "low": low,
                         "high": high,
                         "n": found.n,
-                        "note": "" if found.n else "the study has no such comparison",
+                        "note": found.note,
                         "synthetic": table["synthetic"].any(),
                     }
                 )
@@ -76,6 +84,7 @@ def _with_terms(benefit: pd.DataFrame) -> pd.DataFrame:
     metric, ours = benefit["metric"], benefit["method"].isin(FAIR_METHODS)
     return benefit.assign(
         gain=benefit["difference"].where(metric == "accuracy", -benefit["difference"]),
+        flagged=benefit["target_missed"] | benefit["drifted"],
         is_accuracy=metric == "accuracy",
         is_disparity=metric.isin(["disparity_SEX", "disparity_MAR"]),
         own=metric == "disparity_" + benefit["objective"],
@@ -89,7 +98,8 @@ def _share(table: pd.DataFrame, query: str, direction: str) -> Evidence:
     clear, unclear = pairs["verdict"] == direction, pairs["verdict"] == "unclear"
     signs = pairs["gain"] > 0 if direction == "better" else pairs["gain"] < 0
     bounds = clear.mean(), (clear | unclear).mean()
-    return Evidence("share of client × run pairs", signs.mean(), *bounds, len(pairs))
+    flagged = int(pairs["flagged"].sum())
+    return Evidence("share of client × run pairs", signs.mean(), *bounds, len(pairs), flagged)
 
 
 def _better(query: str) -> Callable[[pd.DataFrame], Evidence]:
@@ -103,7 +113,7 @@ def _worse(query: str) -> Callable[[pd.DataFrame], Evidence]:
 def _accuracy_gains_more_often(table: pd.DataFrame) -> Evidence:
     a, d = (_share(table, f"{_FAIR_LOCAL} and {term}", "better") for term in ("is_accuracy", "own"))
     statistic = "share gaining accuracy minus share gaining own disparity"
-    return Evidence(statistic, a.value - d.value, a.low - d.high, a.high - d.low, a.n)
+    return Evidence(statistic, a.value - d.value, a.low - d.high, a.high - d.low, a.n, a.flagged)
 
 
 def _same_clients_gain(table: pd.DataFrame) -> Evidence:
@@ -111,13 +121,14 @@ def _same_clients_gain(table: pd.DataFrame) -> Evidence:
 
     Two clients' order is clear where their intervals are apart, which leaves each a range of ranks.
     """
-    found = []
+    found, flagged = [], 0
     for _, rows in table.query(f"{_FAIR_LOCAL} and is_disparity").groupby("metric"):
         runs = rows.dropna(subset="gain").set_index("client").groupby(["method", "intervention"])
         for (_, one), (_, other) in combinations(runs, 2):
             one, other = one.align(other, join="inner", axis=0)
             if min(one["gain"].nunique(), other["gain"].nunique()) < 2:
                 continue
+            flagged += bool(one["flagged"].any() or other["flagged"].any())
             (first, last), (other_first, other_last) = _rank_range(one), _rank_range(other)
             farthest = np.maximum(last - other_first, other_last - first)
             nearest = np.maximum(first - other_last, other_first - last).clip(0)
@@ -125,7 +136,7 @@ def _same_clients_gain(table: pd.DataFrame) -> Evidence:
             bounds = [max(1 - scale * (moves**2).sum(), -1) for moves in (farthest, nearest)]
             found.append([one["gain"].rank().corr(other["gain"].rank()), *bounds])
     value, low, high = np.mean(found, axis=0) if found else [np.nan] * 3
-    return Evidence("mean rank correlation between runs", value, low, high, len(found))
+    return Evidence("mean rank correlation between runs", value, low, high, len(found), flagged)
 
 
 def _rank_range(run: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """Paired counts of a client's test rows: all that evaluation needs, so rows can stay at home."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class PairedCounts:
 
     Model 0 always predicts 1, so it counts the rows. For a mixture, these are expectations.
     """
+    rare: dict[str, list[int]] = field(default_factory=dict)
 
     def margins(self, models: list[int]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         """By attribute: rows by [group, label], and rows predicted 1 by [model, group, label]."""
@@ -37,11 +38,29 @@ class PairedCounts:
             for attribute, both in self.both.items()
         }
 
+    def without_rare_groups(self, least: int) -> "PairedCounts":
+        """Counts groups of fewer than `least` rows as unknown, but keeps the two largest.
+
+        A handful of people would otherwise decide the disparity, and make its interval useless.
+        """
+        both, rare = {}, {}
+        for attribute, counts in self.both.items():
+            sizes = counts[:-1, :, 0, 0].sum(1)
+            dropped = np.flatnonzero((sizes > 0) & (sizes < min(least, np.sort(sizes)[-2])))
+            both[attribute], rare[attribute] = counts.copy(), dropped.tolist()
+            both[attribute][-1] += counts[dropped].sum(0)
+            both[attribute][dropped] = 0
+        return replace(self, both=both, rare=rare)
+
     def gaps(self, attribute: str, names: list[str]) -> str:
-        """Says which groups have no test rows, if any."""
-        sizes = self.both[attribute][:-1, :, 0, 0].sum(1)
-        absent = [name for name, size in zip(names, sizes, strict=True) if not size]
-        return f"no test rows with {attribute} {', '.join(absent)}" if absent else ""
+        """Says which groups the disparity leaves out, if any."""
+        sizes, rare = self.both[attribute][:-1, :, 0, 0].sum(1), self.rare.get(attribute, [])
+        absent = [i for i, size in enumerate(sizes) if not size and i not in rare]
+        return "; ".join(
+            f"{amount} test rows with {attribute} {', '.join(names[i] for i in groups)}"
+            for amount, groups in (("no", absent), ("too few", rare))
+            if groups
+        )
 
 
 def count_pairs(test: Rows, objective: str, outcomes: Mapping[str, Outcome]) -> PairedCounts:

@@ -62,7 +62,7 @@ def over_seeds(differences: np.ndarray, bounds: np.ndarray, level: float) -> Int
         return Interval(np.nan, np.nan, np.nan)
     spread = stdtrit(n - 1, (1 + level) / 2) * differences.std(ddof=1) / np.sqrt(n) if n > 1 else 0
     below, above = np.hypot(bounds.mean(0) - mean, spread)
-    return Interval(mean, max(mean - below, -1.0), min(mean + above, 1.0))
+    return Interval(mean, *np.clip([mean - below, mean + above], -1, 1))
 
 
 def verdict(interval: Interval, *, higher_is_better: bool, margin: float) -> str:

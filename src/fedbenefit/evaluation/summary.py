@@ -30,7 +30,7 @@ class Summary:
     def drifted(self) -> bool:
         """The chosen trial met the target, but the final models are more than a quarter above it.
 
-        This happens where a trial met it by stopping early, or at a lucky point of an oscillation.
+        This happens where a trial met it at a lucky point of an oscillation.
         """
         target = np.inf if self.spec.target is None else self.spec.target
         return not self.target_missed and self.final_disparity > 1.25 * target
@@ -71,7 +71,7 @@ def _against_target(run: Run, search: Mapping[str, Any], control: Mapping[str, A
     facts["validation_disparity"] = chosen["disparity"]
     facts["final_disparity"] = float(np.mean(list(last.values()))) if last else np.nan
     if spec.attribute in control:
-        counts = np.array([control[spec.attribute][client] for client in run.outcomes])
+        counts = np.array([control[spec.attribute][client] for client in search["clients"]])
         unmitigated = federation_disparity(counts[:, 0], counts[:, 1], search["bounded"])
         facts["fedavg_meets_target"] = unmitigated <= spec.target
     return facts

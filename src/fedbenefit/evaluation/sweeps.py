@@ -1,6 +1,6 @@
 """Tables that follow a setting across runs: the fairness target, and what clustering discloses."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,19 +18,23 @@ from fedbenefit.specs import NONE
 
 def sweep_table(
     name: str,
-    data: Dataset,
+    encoded: Mapping[str, Dataset],
     objectives: Mapping[str, str],
     runs: Sequence[Run],
     tuned: Sequence[Mapping[str, Any]],
     labels: Mapping[str, str],
     level: float,
 ) -> pd.DataFrame:
-    """The table `frontier` or `disclosure`. Runs that are not part of it are passed over."""
+    """The table `frontier` or `disclosure`, from one dataset in each encoding that its runs use.
+
+    Runs that are not part of it are passed over.
+    """
+    data = encoded["default"]
     runs = [run for run in runs if run.spec.dataset == data.name and run.spec.is_in(name)]
     summarised = list(zip(runs, summarise(runs, tuned, labels), strict=True))
     if name == "frontier":
         return _frontier(data, objectives, summarised)
-    return _disclosure(data, objectives, summarised, level)
+    return _disclosure(encoded, objectives, summarised, level)
 
 
 def _frontier(
@@ -63,12 +67,16 @@ def _frontier(
 
 
 def _disclosure(
-    data: Dataset, objectives: Mapping[str, str], runs: Sequence[tuple[Run, Summary]], level: float
+    encoded: Mapping[str, Dataset],
+    objectives: Mapping[str, str],
+    runs: Sequence[tuple[Run, Summary]],
+    level: float,
 ) -> pd.DataFrame:
     """The clients' mean gain over the mixed federation, for each way to form clusters.
 
     With `model` "own", a client takes the model for its true objective; with "placed", that of
-    the cluster it trained in. Intervals cover the seeds, each of which draws new clusters.
+    the cluster it trained in. Intervals cover the seeds, each of which draws new clusters,
+    and not the sampling of test rows.
     """
     found: dict[tuple[str, str], dict[str, Run]] = {}
     for run, _ in runs:
@@ -77,10 +85,13 @@ def _disclosure(
     labels = {summary.spec.method: summary.label for _, summary in runs}
     rows = []
     for (method, federation), by_attribute in found.items():
+        data = encoded[next(iter(by_attribute.values())).spec.encoding]
         for model in ("own", "placed") if federation != "mixed" else ():
-            ours = _mean_scores(data, objectives, by_attribute, placed=model == "placed")
-            theirs = _mean_scores(data, objectives, found[method, "mixed"], placed=False)
-            for metric, gains in zip(("accuracy", "own_disparity"), (ours - theirs).T, strict=True):
+            ours = _by_client(data, objectives, by_attribute, placed=model == "placed")
+            theirs = _by_client(data, objectives, found[method, "mixed"], placed=False)
+            means = metrics.mean_of_defined(ours - theirs, axis=1)
+            for metric, gains in zip(("accuracy", "own_disparity"), means.T, strict=True):
+                bounds = np.column_stack([gains, gains]) * (1 if len(gains) > 1 else np.nan)
                 rows.append(
                     {
                         "dataset": data.name,
@@ -90,7 +101,7 @@ def _disclosure(
                         "epsilon": epsilon(federation),
                         "model": model,
                         "metric": metric,
-                        **vars(over_seeds(gains, np.column_stack([gains, gains]), level)),
+                        **vars(over_seeds(gains, bounds, level)),
                         "level": level,
                         "target_missed": bool({(method, federation), (method, "mixed")} & missed),
                         "synthetic": data.synthetic,
@@ -99,25 +110,21 @@ def _disclosure(
     return pd.DataFrame(rows)
 
 
-def _mean_scores(
+def _by_client(
     data: Dataset, objectives: Mapping[str, str], runs: Mapping[str, Run], *, placed: bool
 ) -> np.ndarray:
-    """Accuracy and own disparity, averaged over the clients, by [seed, metric]."""
-    first = next(iter(runs.values()))
-
-    def by_client(i: int, seed: int) -> Iterator[np.ndarray]:
-        taken = (
-            placements(first.spec, objectives, list(data.groups), seed) if placed else objectives
-        )
-        for client, own in objectives.items():
+    """Accuracy and own disparity by [seed, client, metric], or NaN where there is no model."""
+    first, attributes = next(iter(runs.values())), list(data.groups)
+    scores = np.full((len(first.seeds), len(objectives), 2), np.nan)
+    for i, seed in enumerate(first.seeds):
+        taken = placements(first.spec, objectives, attributes, seed) if placed else objectives
+        for j, (client, own) in enumerate(objectives.items()):
             run = runs.get(taken[client])
             models = next((o.models for o in run.outcomes.values()), []) if run else []
             if own and models:
                 test = data.test[client]
-                yield _scores(test, own, models[i].decide(test.inputs)[None])[0]
-
-    each = (np.reshape(list(by_client(*pair)), (-1, 2)) for pair in enumerate(first.seeds))
-    return np.array([metrics.mean_of_defined(scores) for scores in each])
+                scores[i, j] = _scores(test, own, models[i].decide(test.inputs)[None])[0]
+    return scores
 
 
 def _scores(test: Rows, attribute: str, predictions: np.ndarray) -> np.ndarray:

@@ -30,6 +30,7 @@ def evaluate(
     *,
     level: float,
     margin: float,
+    min_group_rows: int,
 ) -> Tables:
     """`result_tables` from stored predictions. Runs on other datasets are passed over."""
     runs = [run for run in runs if run.spec.dataset == data.name and run.spec.is_in("clients")]
@@ -43,7 +44,13 @@ def evaluate(
     }
     summaries = summarise(runs, tuned, labels)
     return result_tables(
-        summaries, clients, data.groups, level=level, margin=margin, synthetic=data.synthetic
+        summaries,
+        clients,
+        data.groups,
+        level=level,
+        margin=margin,
+        min_group_rows=min_group_rows,
+        synthetic=data.synthetic,
     )
 
 
@@ -54,12 +61,15 @@ def result_tables(
     *,
     level: float,
     margin: float,
+    min_group_rows: int,
     synthetic: bool,
 ) -> Tables:
     """clients, pooled, benefit, no_worse, runs and convergence, for one dataset."""
+    whole = clients
+    clients = {name: counts.without_rare_groups(min_group_rows) for name, counts in whole.items()}
     tables = {
         "clients": pd.DataFrame(row for run in runs for row in _clients(run, clients, groups)),
-        "pooled": pd.DataFrame(row for run in runs for row in _pooled(run, clients)),
+        "pooled": pd.DataFrame(row for run in runs for row in _pooled(run, whole, clients)),
         "benefit": pd.DataFrame(
             row
             for client, counts in clients.items()
@@ -103,18 +113,24 @@ def _clients(
             }
 
 
-def _pooled(run: Summary, clients: Mapping[str, PairedCounts]) -> Iterator[Row]:
+def _pooled(
+    run: Summary, whole: Mapping[str, PairedCounts], judged: Mapping[str, PairedCounts]
+) -> Iterator[Row]:
     """Metrics on the members' test rows together, beside the mean of their own disparities."""
-    entries = [(counts, counts.entries.get(run.spec.id)) for counts in clients.values()]
-    margins = [counts.margins(entry.models) for counts, entry in entries if entry and entry.models]
-    if not margins:
+    entries = {name: counts.entries.get(run.spec.id) for name, counts in whole.items()}
+    models = {name: entry.models for name, entry in entries.items() if entry and entry.models}
+    if not models:
         return
-    pooled, by_client = {}, {}
-    for name in margins[0]:
-        rows, selected = (np.array([client[name][side] for client in margins]) for side in (0, 1))
-        pooled[name] = (rows.sum(0), selected.sum(0))
-        own = metrics.disparity(rows[:, None], selected)
-        by_client[f"mean_client_disparity_{name}"] = metrics.mean_of_defined(own)
+
+    def stacked(clients: Mapping[str, PairedCounts]) -> dict[str, list[np.ndarray]]:
+        each = [clients[name].margins(own) for name, own in models.items()]
+        return {z: [np.array([one[z][side] for one in each]) for side in (0, 1)] for z in each[0]}
+
+    pooled = {z: (rows.sum(0), selected.sum(0)) for z, (rows, selected) in stacked(whole).items()}
+    by_client = {
+        f"mean_client_disparity_{z}": metrics.mean_of_defined(metrics.disparity(rows[:, None], hit))
+        for z, (rows, hit) in stacked(judged).items()
+    }
     values = reported.all_metrics(pooled) | by_client
     for i, seed in enumerate(run.seeds):
         yield {

@@ -140,7 +140,7 @@ def _clients(rows: pd.DataFrame, groups: Groups) -> Iterator[str]:
         np.add.at(tested, (client, codes), rows[TEST].to_numpy(int))
         rare = (present & (tested[:, :-1] < _FEW_TESTED)).any(1) & (sizes >= _FEW_ROWS)
         troubles[
-            f"A group of {attribute!r} with under {_FEW_TESTED} test rows, so wide intervals on "
+            f"A group of {attribute!r} with under {_FEW_TESTED} test rows, too few to judge "
             "its disparity (merge rare groups in the study's `attributes`)"
         ] = rare & ~lone
     for trouble, chosen in troubles.items():

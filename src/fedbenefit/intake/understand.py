@@ -34,6 +34,7 @@ class Understanding:
     summary: str
     objectives: dict[str, str]
     """By client, as stated or as its labels suggest."""
+    most_groups: int
 
     def describe(self) -> str:
         """Each column's type and role, the label, the groups, the clients, and the warnings."""
@@ -80,6 +81,12 @@ def understand(
             "All clients have the same objective, so there are no clusters to try. To give some "
             "another, pass --objective, or set `table.objectives` and remove `federations`."
         )
+    if found.most_groups > 2:
+        found.overlay["verdicts"] = {"min_group_rows": 20}
+        warnings.append(
+            "Of three or more groups, one with under 20 test rows at a client stays out of that "
+            "client's disparity. `verdicts.min_group_rows` sets this."
+        )
     return replace(found, warnings=[*map(printable, warnings), *found.warnings])
 
 
@@ -97,7 +104,8 @@ def review(table: Table, overlay: dict[str, Any]) -> Understanding:
     warnings = [*table.notes, *cautions(table, rows, groups, study)]
     objectives = _objectives(rows, groups, study)
     summary = describe(table, rows, groups, objectives, study)
-    return Understanding(overlay, list(map(printable, warnings)), summary, objectives)
+    most_groups = max(map(len, groups[1].values()))
+    return Understanding(overlay, list(map(printable, warnings)), summary, objectives, most_groups)
 
 
 def _objectives(rows: pd.DataFrame, groups: Groups, study: Study) -> dict[str, str]:

@@ -63,6 +63,8 @@ class BaseMethod:
     """Limits that a study's values are checked against."""
     intervenes: ClassVar[str] = "each"
     """`each`: one run an attribute. `own`: on each client's objective. `none`: no mitigation."""
+    untuned: ClassVar[tuple[str, ...]] = ()
+    """Parameters that take one value, because tuning cannot judge them."""
     linear_only: ClassVar[bool] = False
     """Whether it refuses hidden layers."""
     extra: ClassVar[str] = ""

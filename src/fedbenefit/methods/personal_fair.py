@@ -16,6 +16,7 @@ class PersonalFair(Method):
     label = "Personal fair"
     intervenes = "own"
     linear_only = True
+    untuned = tuple(personal.SPACE)
     target = None
     space = {**Method.space, "rounds": 20, **personal.SPACE}
     allowed = {**Method.allowed, **personal.ALLOWED}

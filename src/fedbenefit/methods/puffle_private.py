@@ -14,6 +14,7 @@ class PrivatePuffle(Method):
     """
 
     label = "Private PUFFLE"
+    untuned = ("epsilon", "delta", "noise")
     extra = "dp_accounting:private"
     space = {
         **Method.space,

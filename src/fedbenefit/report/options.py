@@ -22,6 +22,7 @@ FLAGS = {
     "degenerate": "degenerate",
     "fedavg_meets_target": "FedAvg meets the target",
 }
+_WIDEST = 0.8
 _MEASURES = ["difference", "low", "high", "verdict", "note"]
 
 
@@ -73,6 +74,13 @@ def judge(tables: Tables, runs: pd.DataFrame) -> pd.DataFrame:
     gains, losses = verdicts.eq("better").any(axis=1), verdicts.eq("worse").any(axis=1)
     gap = both[["accuracy_low", "disparity_low"]].isna().any(axis=1)
     cause = both["disparity_note"].fillna("the client has no objective")
+    # An accuracy gain must not pass for a win just because the disparity could be anything.
+    blind = (both["disparity_high"] - both["disparity_low"] > _WIDEST) & ~gap
+    blind &= both["disparity_verdict"] == "unclear"
+    cause, gap = (
+        cause.mask(blind, "its groups have too few test rows to judge disparity"),
+        gap | blind,
+    )
     cause = cause.where(both["accuracy_low"].notna(), both["accuracy_note"])
     return both.assign(
         outcome=np.select(

@@ -32,6 +32,7 @@ class Plan:
         self.surveyed = acs.surveyed_states(study)
         self.table_files = data_files(study.table.path) if study.source == "table" else []
         self.has_claims = study.source != "table" and {"SEX", "MAR"} == set(study.attribute_names)
+        self.encodings = sorted({run.encoding for run in self.runs.values()})
         self.sweeps = sweeps_of(study)
         figures, self.left_out = figures_of(study)
         self.figures = {figure.name: figure for figure in figures}

@@ -24,6 +24,9 @@ def answer(site: Site, kind: str, packed: bytes) -> Any:
                 f"it may not run the method {reference!r}. If its operator trusts that code, they "
                 "can name it with `--allow-method`."
             )
+    seeded = any(t.params.get("noise") == "seeded" for t in request.get("trainings", ()))
+    if seeded and not site.encoded:
+        raise Refusal("the server can undo `noise: seeded`, which is for simulations. Remove it.")
     answers: dict[str, Any] = {
         "objective": _objective,
         "introduce": _introduce,
@@ -75,9 +78,7 @@ def _evaluate(
             outcomes[run.id] = fit_alone(run, train, test, objective)
         else:
             trainings, finals = trained[run.id]
-            outcomes[run.id] = outcome_of(
-                run, site.client, trainings, finals, train, test, objective
-            )
+            outcomes[run.id] = outcome_of(run, trainings, finals, train, test, objective)
     return count_pairs(test, objective, outcomes)
 
 

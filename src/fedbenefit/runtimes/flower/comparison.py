@@ -62,6 +62,7 @@ def compare(task: Compare, names: Sequence[str], ask: Ask, tell: Callable[[str],
         schema.groups,
         level=task.verdicts["level"],
         margin=task.verdicts["margin"],
+        min_group_rows=int(task.verdicts["min_group_rows"]),
         synthetic=False,
     )
     for name in TABLES:
