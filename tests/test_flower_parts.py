@@ -107,7 +107,6 @@ def test_the_server_learns_the_column_but_no_value(tmp_path, spoil, message):
     ("changes", "message"),
     [
         ({"lable": "x"}, "Did you mean 'label'"),
-        ({"positive": True}, "in quotes"),
         ({"clients": ["a", "a"]}, "twice"),
         ({"attributes": [{"name": "sex"}]}, "each with its `groups`"),
         ({"objectives": {"nort": "sex"}}, "Did you mean 'north'"),

@@ -108,7 +108,7 @@ def test_tunable_puffle_starts_lambda_from_the_received_disparity():
 def test_tunable_puffle_is_fedavg_for_one_round_and_then_lowers_disparity():
     first = [federate(method, CLIENTS, rounds=1) for method in ("puffle_tunable", "fedavg")]
     np.testing.assert_array_equal(*first)
-    options = {"optimizer": "adam", "batch_size": 256, "rounds": 20}
+    options = {"optimizer": "adam", "batch_size": 256, "rounds": 20, "epochs": 10}
     plain = federate("fedavg", CLIENTS, **options)
     steered = federate("puffle_tunable", CLIENTS, lambda_rate=1.0, **options)
     before, after = (metrics.disparity(*pooled(w, CLIENTS, "sex")) for w in (plain, steered))

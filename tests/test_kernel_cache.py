@@ -29,6 +29,21 @@ def test_parallel_jobs_compile_once(tmp_path):
     assert len({output.splitlines()[-1] for output in outputs}) == 1
 
 
+def test_kernels_just_compiled_give_the_very_weights_of_cached_ones(tmp_path):
+    code = """
+import hashlib
+from builders import *
+clients = dataset().train
+jobs = [training(m, clients, "region", optimizer="adam") for m in ("puffle", "fedminmax")]
+runs = [InProcess(clients).run(together)[0] for together in (jobs[:1], jobs[1:] * 2)]
+print(hashlib.sha256(b"".join(run.tobytes() for run in runs)).hexdigest())
+"""
+    fresh, cached = (finish(python(code, tmp_path)) for _ in range(2))
+    assert "data loaded" not in fresh
+    assert "data saved" not in cached
+    assert fresh.splitlines()[-1] == cached.splitlines()[-1]
+
+
 def test_without_a_writable_cache_nothing_is_written_beside_the_source(tmp_path):
     # A folder below a file cannot be made, even by root.
     (tmp_path / "file").touch()

@@ -7,13 +7,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import Results, compare
-    from .errors import UserError
-    from .methods.base import Client, LocalMethod, Method, Received
-    from .models import Model
-    from .predictor import Predictor, load_model
-    from .space import Allowed
-    from .trainers.base import Objective
+    from fedbenefit.api import Results, compare
+    from fedbenefit.errors import UserError
+    from fedbenefit.methods.base import Client, LocalMethod, Method, Received
+    from fedbenefit.models import Model
+    from fedbenefit.predictor import Predictor, load_model
+    from fedbenefit.space import Allowed
+    from fedbenefit.trainers.base import Objective
 
 __all__ = [
     "Allowed",

@@ -24,8 +24,9 @@ from llvmlite import binding
 # Sums may be reordered and fused, but NaN and infinity must survive: they show divergence.
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
 
-helper = numba.njit(**_OPTIONS)
-"""For functions that only kernels call. They are cached as part of their callers."""
+helper = numba.njit(forceinline=True, **_OPTIONS)
+"""For functions that only kernels call. They must be inlined: a kernel that was just compiled would
+otherwise call a copy that rounds differently from the one in the cache."""
 
 
 def kernel(signature: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

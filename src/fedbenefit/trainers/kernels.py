@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from fedbenefit.trainers.compiler import helper, kernel
-from fedbenefit.trainers.simd import at, f32, load8, sigmoid, store, total, warm
+from fedbenefit.trainers.simd import at, f32, load8, prefetch, sigmoid, store, total, warm
 
 Array = Any  # inside a kernel, numba's types replace numpy's
 ROWS = "float32[:, ::1], uint16[:, ::1], uint16[::1]"
+AHEAD = 48  # rows to fetch in advance, for clients too large for the cache
 COPIES = 4  # of the gradient, so that neighbouring rows never wait for each other's sums
 
 
@@ -35,7 +36,9 @@ def step(w: Array, gradient: Array, moments: Array, rate: Array, adam: bool, t: 
 def _forward(x: Array, ids: Array, batch: Array, w: Array, z: Array) -> None:
     numeric, categorical = x.shape[1], ids.shape[1]
     for i in range(len(batch)):
-        row = np.intp(batch[i])
+        row, ahead = np.intp(batch[i]), np.intp(at(batch, min(i + AHEAD, len(batch) - 1)))
+        prefetch(x, ahead * numeric)
+        prefetch(ids, ahead * categorical)
         products = load8(x, row * numeric) * load8(w, 0)
         for j in range(8, numeric, 8):
             products = products + load8(x, row * numeric + j) * load8(w, j)

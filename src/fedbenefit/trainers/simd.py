@@ -120,21 +120,24 @@ def _power_of_two(_: Any, exponent: Any) -> Any:
 
 
 @intrinsic
-def _touch(_: Any, array: Any, index: Any) -> Any:
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching `array.flat[index]`. The processor cannot foresee a shuffled order."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(array)(context, builder, arguments[0]).data
-        builder.load_atomic(
-            builder.gep(data, [arguments[1]]), "monotonic", array.dtype.bitwidth // 8
-        )
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, _INT(0), _INT(3), _INT(1)])
 
     return types.void(array, types.intp), emit
 
 
 @helper
 def warm(array: Any) -> None:
-    """Read each cache line in order, which is far faster than meeting them in shuffled order."""
+    """Fetch each cache line in order, which is far faster than meeting them in shuffled order."""
     for index in range(0, array.size, 64 // array.itemsize):
-        _touch(array, index)
+        prefetch(array, index)
 
 
 f32: Any = np.float32

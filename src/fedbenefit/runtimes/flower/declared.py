@@ -120,8 +120,8 @@ def _declared(content: dict[str, Any], file: Path) -> _Declared:
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
-        hint = " Put yes, no, true and false in quotes." * isinstance(problem["input"], bool)
-        raise UserError(f"In {file}, correct `{key}`: {problem['msg']}.{hint}") from None
+
+        raise UserError(f"In {file}, correct `{key}`: {problem['msg']}.") from None
 
 
 def _entries(value: Any, file: Path) -> Any:
