@@ -9,7 +9,7 @@ CLIENTS = {f"s{i}": "SEX" for i in range(5)} | {f"m{i}": "MAR" for i in range(5)
 OTHER = {"SEX": "MAR", "MAR": "SEX"}
 
 
-def judge(gain, width=0.001):
+def judge(gain, width=0.001, methods=FAIR_METHODS):
     """The findings when `gain(row)` is how much better the run is than its baseline."""
     rows = []
     metrics = ["accuracy", "disparity_SEX", "disparity_MAR", "equalised_odds_SEX"]
@@ -18,7 +18,7 @@ def judge(gain, width=0.001):
     ):
         runs = [("local_fair", "none", own, "local", "none")]
         runs += [("fedavg", "mixed", "none", base, "none") for base in ("local", "local_fair")]
-        for method in FAIR_METHODS:
+        for method in methods:
             baselines = [("local", "none"), ("local_fair", own)]
             runs += [(method, "cluster", own, *base) for base in [*baselines, ("mixed", own)]]
             for z in OTHER:
@@ -78,6 +78,8 @@ def test_a_claim_says_how_much_of_it_rests_on_missed_targets():
     notes = judge(lambda row: 0.1)["note"]["income"].xs("sign", level="rule")
     assert notes["C4"] == "target missed or drifted in 20 of 60 comparisons"
     assert notes["C10"] == ""
+    partial = judge(lambda row: 0.1, methods=["puffle"])["note"]["income"]["C4"]["sign"]
+    assert partial == "the study lacks fedminmax and reweighing"
 
 
 def test_exactly_half_is_not_over_half():

@@ -50,6 +50,8 @@ class Claim:
 def findings(benefit: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for dataset, table in _with_terms(benefit).groupby("dataset", sort=False):
+        absent = sorted(set(FAIR_METHODS) - set(table["method"]))
+        partial = f"the study lacks {' and '.join(absent)}" if absent else ""
         for claim in (claim for claim in CLAIMS if dataset in claim.datasets):
             found = claim.evidence(table)
             by_sign = (found.value,) * 3
@@ -72,7 +74,7 @@ def findings(benefit: pd.DataFrame) -> pd.DataFrame:
                         "low": low,
                         "high": high,
                         "n": found.n,
-                        "note": found.note,
+                        "note": "; ".join(filter(None, [found.note, partial])),
                         "synthetic": table["synthetic"].any(),
                     }
                 )
