@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.config.loading import validate
+from fedbenefit.data.columns import LINE
 from fedbenefit.data.table.rows import client_rows
 from fedbenefit.data.table.sources import read_source
 from fedbenefit.data.table.understand import understand
@@ -37,7 +38,7 @@ def read(data, **options):
             validate({"source": "table", "datasets": ["data"], "table": source}).table
         )
     found = understand(data, **options)
-    return client_rows(data, validate(found.overlay)), found
+    return client_rows(data, validate(found.overlay)).drop(columns=LINE), found
 
 
 def warned(found, *words):

@@ -12,7 +12,7 @@ from fedbenefit.cli.answers import print_decision
 from fedbenefit.config.loading import load_study
 from fedbenefit.core.csvfiles import write_table
 from fedbenefit.core.splits import Holdout
-from fedbenefit.data.columns import CLIENT, LABEL, PERSON, TEST
+from fedbenefit.data.columns import CLIENT, LABEL, LINE, PERSON, TEST
 from fedbenefit.data.dataset import Dataset
 from fedbenefit.data.prepare import prepare
 from fedbenefit.data.table.rows import client_rows
@@ -36,7 +36,7 @@ def saved(*options, **data):
     """The saved study, and the rows that its workflow reads."""
     assert start(*options, **data) == 0
     study = load_study(Path("out/study.yaml"))
-    return study, client_rows(read_source(study.table), study)
+    return study, client_rows(read_source(study.table), study).drop(columns=LINE)
 
 
 def test_decide_needs_no_attribute(capsys):

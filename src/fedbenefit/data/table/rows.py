@@ -10,7 +10,7 @@ from fedbenefit.config.attributes import TableSource
 from fedbenefit.config.study import Study
 from fedbenefit.core.errors import UserError, suggest
 from fedbenefit.core.splits import Holdout
-from fedbenefit.data.columns import CLIENT, LABEL, PERSON, TEST
+from fedbenefit.data.columns import CLIENT, LABEL, LINE, PERSON, TEST
 from fedbenefit.data.table.classes import class_hint, with_classes
 from fedbenefit.data.table.partition import partition_rows
 from fedbenefit.data.table.stated import as_stated, check_named
@@ -20,7 +20,7 @@ from fedbenefit.data.values import key_of
 
 
 def client_rows(frame: pd.DataFrame | Table, study: Study) -> pd.DataFrame:
-    """The study's columns under its spelling of their names, with CLIENT, LABEL and TEST."""
+    """The study's columns under its spelling of their names, with CLIENT, LABEL, LINE, TEST."""
     holdout = Holdout(study.test_share, study.seed)
     return split_rows(frame, study.table, study.attribute_columns, holdout, study.attribute_entries)
 
@@ -61,7 +61,7 @@ def split_rows(
         clients = partition_rows(typed, source.partition, attributes, holdout.seed)
     else:
         clients = as_clients(table.column(source.client or CLIENT, "the client"))
-    rows |= {CLIENT: clients, **own}
+    rows |= {CLIENT: clients, **own, LINE: table.lines}
     names = {key_of(name): name for name in clients.categories}
     for client in source.objectives:
         if key_of(client) not in names:

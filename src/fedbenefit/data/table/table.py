@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.core.errors import UserError, suggest
-from fedbenefit.data.columns import CLIENT, LABEL, PERSON, TEST
+from fedbenefit.data.columns import CLIENT, LABEL, LINE, PERSON, TEST
 from fedbenefit.data.table import limits
 from fedbenefit.data.table.column import Column
 from fedbenefit.data.values import as_text, key_of
@@ -59,7 +59,7 @@ class Table:
             column, readings = Column.of(name or f"column {i + 1}", frame.iloc[:, i])
             if not name and not column.counts[~column.among(())].any():
                 continue
-            if key_of(column.name) in read or name in (CLIENT, LABEL, PERSON, TEST):
+            if key_of(column.name) in read or name in (CLIENT, LABEL, LINE, PERSON, TEST):
                 file = "" if lines is None else f" in {place.partition(' of ')[2]}"
                 raise UserError(
                     f"The column name {name!r} is taken{file}: names must differ by more than "
