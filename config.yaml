@@ -25,6 +25,7 @@ fairness: demographic_parity # demographic_parity | equal_opportunity | equalise
 acs:
   year: 2018
   horizon: 1-Year
+  adjust_income: true # 5-Year incomes in the last year's dollars; false gives folktables' numbers
   groups:
     A: [UT, WI, NH, IN, SD, LA, WV, ND, WY, KS]
     B: [TX, FL, CA, IL, PA, VT, RI, CT, NM, CO]

@@ -117,6 +117,7 @@ elif study.source != "table":
         benchmark:
             path("benchmarks/extract_state/{state}.tsv")
         params:
+            adjust_income=study.acs.applies_adjinc,
             code=plan.code("extract_state"),
         conda:
             CONDA

@@ -9,5 +9,6 @@ with job(snakemake):
     archive = Path(snakemake.input.source)
     if archive.suffix == ".json":
         (archive,) = redeem(archive, snakemake.config)
-    for task, rows in extract(archive, list(snakemake.output.keys())).items():
+    tasks, adjust = list(snakemake.output.keys()), snakemake.params.adjust_income
+    for task, rows in extract(archive, tasks, adjust_income=adjust).items():
         save_rows(rows, snakemake.output[task], synthetic=is_synthetic(archive))

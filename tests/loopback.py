@@ -17,6 +17,9 @@ class _Handler(SimpleHTTPRequestHandler):
         with suppress(ConnectionError):  # the client may have given up
             if fault is None:
                 super().do_GET()
+            elif isinstance(fault, float):
+                self.server.closing.wait(fault)
+                super().do_GET()
             elif isinstance(fault, int):
                 self.send_error(fault)
             elif fault == "busy":
@@ -45,9 +48,10 @@ class _Handler(SimpleHTTPRequestHandler):
 def serve(folder, *, faults=(), seen=None):
     """Serve a folder, and yield its URL.
 
-    Each request takes the next of `faults` while they last: an HTTP status, "html" (a page in
-    place of the file), "busy" (with Retry-After), "truncate", "stall" (half the file, then
-    silence) or "hang" (no answer). The list `seen` collects each path and Authorization header.
+    Each request takes the next of `faults` while they last: an HTTP status, a float (seconds
+    before the answer), "html" (a page in place of the file), "busy" (with Retry-After),
+    "truncate", "stall" (half the file, then silence) or "hang" (no answer). The list `seen`
+    collects each path and Authorization header.
     """
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, directory=folder)) as server:
         server.faults = iter(faults)

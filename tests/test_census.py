@@ -10,6 +10,7 @@ import pytest
 from loopback import cached_files, closed_port, serve
 
 from fedbenefit.config import states
+from fedbenefit.config.loading import load_study
 from fedbenefit.config.states import PAPER_TASKS
 from fedbenefit.core.errors import UserError
 from fedbenefit.data.acs import census, pums, synthetic
@@ -39,8 +40,8 @@ def load_with_folktables(path, state, year, folder):
     return source.get_data(states=[state], download=False)
 
 
-def assert_equals_folktables(path, people):
-    tables = census.extract(path, list(TASKS))
+def assert_equals_folktables(path, people, **options):
+    tables = census.extract(path, list(TASKS), **options)
     assert list(tables) == list(ORACLES)
     for name, oracle in ORACLES.items():
         features, labels, race = oracle.df_to_numpy(people)
@@ -210,13 +211,59 @@ def test_a_bad_file_never_enters_the_cache(mirror, people, cache, fault, message
     assert not cached_files(cache)
 
 
-def test_all_studies_share_a_real_file(tmp_path, people, cache):
-    write_zip(tmp_path / "real" / WY, psam_p56=people)
-    with serve(tmp_path / "real") as url:
-        path = download(url, cache)
-    assert cached_files(cache) == [path] == [cache / "census" / WY]
-    with closed_port() as other:
-        assert download(None, cache) == download(other, cache) == path
+def test_a_mirrors_file_never_stands_in_for_the_sites(tmp_path, people, cache, monkeypatch):
+    write_zip(tmp_path / "cut" / WY, psam_p56=people[:100])
+    write_zip(tmp_path / "site" / WY, psam_p56=people)
+    write_zip(cache / "census" / WY, psam_p56=people[:50])  # where mirrors' files used to go
+    seen = []
+    with serve(tmp_path / "cut") as url, serve(tmp_path / "site", seen=seen) as site:
+        monkeypatch.setattr(census, "ORIGIN", site)
+        sources = [url, tmp_path / "cut", None, url, None]
+        sizes = [len(census.extract(download(each, cache))["employment"]) for each in sources]
+    assert sizes == [100, 100, 300, 100, 300]
+    assert len(seen) == 1
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        ("ST", "50", "people of VT, not of WY"),
+        ("ST", "", "people of no known state"),
+        ("SERIALNO", "2017000000001", "surveyed in 2017, so it is not the 1-Year file of 2018"),
+    ],
+)
+def test_a_file_of_another_state_or_year_is_refused(mirror, people, cache, column, value, message):
+    people.loc[200:, column] = value
+    write_zip(mirror / WY, psam_p56=people)
+    with pytest.raises(UserError, match=message):
+        download(mirror, cache)
+    assert not cached_files(cache)
+
+
+def test_five_years_of_incomes_are_put_in_one_years_dollars(tmp_path, people):
+    rng = np.random.default_rng(0)
+    people["ADJINC"] = rng.choice([1_013_097, 1_080_470, 1_200_000], len(people))
+    people["PINCP"] = rng.choice(["", "90", "26000", "29000", "45000", "49000"], len(people))
+    path = write_zip(tmp_path / "five.zip", psam_p56=people)
+    theirs = load_with_folktables(path, "WY", 2018, tmp_path)
+    assert_equals_folktables(path, theirs)
+    theirs["PINCP"] = (theirs["PINCP"] * theirs["ADJINC"] / 1e6).round()
+    assert_equals_folktables(path, theirs, adjust_income=True)
+    assert census.extract(path, adjust_income=True)["income"][LABEL].any()
+    assert not census.extract(path)["income"][LABEL].any()
+
+
+def test_only_generated_files_may_lack_the_factor(tmp_path, mirror, people):
+    plain, adjusted = (census.extract(mirror / WY, adjust_income=x) for x in (False, True))
+    pd.testing.assert_frame_equal(plain["income"], adjusted["income"])
+    with pytest.raises(UserError, match="missing the column ADJINC"):
+        census.extract(write_zip(tmp_path / "a.zip", a=people), adjust_income=True)
+
+
+def test_only_five_year_files_are_adjusted_and_by_default():
+    assert load_study(acs={"horizon": "5-Year"}).acs.applies_adjinc
+    assert not load_study(acs={"horizon": "5-Year", "adjust_income": False}).acs.applies_adjinc
+    assert not load_study().acs.applies_adjinc
 
 
 def test_a_synthetic_file_is_served_only_for_its_own_mirror(mirror, cache):
@@ -230,13 +277,10 @@ def test_a_synthetic_file_is_served_only_for_its_own_mirror(mirror, cache):
     assert len(seen) == 1
 
 
-def test_a_synthetic_folder_overrules_the_cache(tmp_path, mirror, people, cache):
-    write_zip(tmp_path / "real" / WY, psam_p56=people)
-    real = download(tmp_path / "real", cache)
-    assert census.is_synthetic(download(mirror, cache))
+def test_a_folders_changed_file_replaces_the_cached_one(mirror, cache):
+    assert len(census.extract(download(mirror, cache))["employment"]) == 300
     synthetic.write_mirror(mirror, ["WY"], year=2018, horizon="1-Year", rows=50, seed=0)
     assert len(census.extract(download(mirror, cache))["employment"]) == 50
-    assert download(None, cache) == real and not census.is_synthetic(real)
 
 
 def test_the_states_are_those_of_folktables_and_dc():

@@ -19,7 +19,7 @@ def short_waits(monkeypatch):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(web, "TIMEOUT", web.TIMEOUT / 40)
+    monkeypatch.setattr(web, "TIMEOUT", web.TIMEOUT / 100)
 
 
 @pytest.fixture
@@ -121,6 +121,11 @@ def test_a_silent_server_is_given_up_on(site, cache, impatient, fault, message):
     with serve(site, faults=repeat(fault)) as url, pytest.raises(UserError, match=message):
         get(url, cache)
     assert not cached_files(cache)
+
+
+def test_a_server_that_takes_ten_seconds_is_waited_for(site, cache, impatient):
+    with serve(site, faults=repeat(10 / 100)) as url:
+        assert get(url, cache).read_bytes() == BODY
 
 
 def test_an_invalid_file_names_its_source_and_is_not_cached(site, cache):

@@ -2,12 +2,13 @@
 
 import itertools
 import json
+import os
 import re
 import zipfile
 
 import pytest
 from loopback import cached_files, closed_port, serve
-from workflows import Workspace, tiny
+from workflows import ROOT, Workspace, tiny
 
 from fedbenefit.core.files import sha256
 from fedbenefit.data.acs.pums import SYNTHETIC_MARK
@@ -54,10 +55,12 @@ def test_offline_the_paper_stops_and_points_to_the_ways_out(workspace):
     assert_stopped(workspace, outcome, "unreachable", "mirror=", "make demo")
 
 
-def test_a_silent_site_is_waited_for_once_and_not_for_each_state(workspace, site):
-    seen = []
+def test_a_silent_site_is_waited_for_once_and_not_for_each_state(workspace, site, tmp_path):
+    shorten = "from fedbenefit.data import web\nweb.TIMEOUT = 1\n"
+    (tmp_path / "sitecustomize.py").write_text(shorten)
+    seen, env = [], {"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT / 'src'}"}
     with serve(site, faults=itertools.repeat("hang"), seen=seen) as url:
-        outcome = workspace.run(study=None, mirror=url, cores=2, check=False)
+        outcome = workspace.run(study=None, mirror=url, cores=2, check=False, env=env)
     assert_stopped(workspace, outcome, "unreachable", "mirror=", "make demo")
     assert 1 <= len(set(seen)) <= 2
 
@@ -130,8 +133,10 @@ def test_both_tasks_run_on_the_real_files(workspace, real_data):
 
     inputs = json.loads((results / "provenance.json").read_text())["inputs"]
     assert len(inputs) == 2
-    assert inputs == {name: sha256(real_data / name) for name in inputs}
+    assert inputs == {name: sha256(real_data / "census" / name.split("/", 2)[2]) for name in inputs}
 
-    # Another study finds the files in the cache, now that the server is gone.
-    other = workspace.run(RECEIPT.replace("tiny", "other"), study=study | {"name": "other"})
+    # Another study of that mirror finds the files in the cache, now that the server is gone.
+    other = workspace.run(
+        RECEIPT.replace("tiny", "other"), study=study | {"name": "other"}, mirror=url
+    )
     assert other.jobs == {"download_state/WY"}

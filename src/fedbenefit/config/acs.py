@@ -33,6 +33,7 @@ class Treatment(Section):
 class Acs(Section):
     year: int
     horizon: Literal["1-Year", "5-Year"]
+    adjust_income: bool
     groups: dict[str, list[str]]
     survey: Literal["all", "clients", "none"]
     max_rows: Count
@@ -51,6 +52,11 @@ class Acs(Section):
         if len(self.states) < 2:
             raise ValueError("needs at least two states in `groups`")
         return self
+
+    @property
+    def applies_adjinc(self) -> bool:
+        """A 1-Year file stays as the paper has it."""
+        return self.adjust_income and self.horizon == "5-Year"
 
     @property
     def states(self) -> list[str]:

@@ -10,7 +10,8 @@ from urllib3.util import Retry
 
 from fedbenefit.core.errors import UserError
 
-TIMEOUT = 6.0  # seconds of silence that end one attempt
+CONNECT_TIMEOUT = 10.0
+TIMEOUT = 30.0  # seconds of silence that end one attempt; a proxy may first scan the whole file
 TRIES = 4
 
 
@@ -43,13 +44,13 @@ def get(url: str, path: Path) -> None:
         try:
             # `Retry` stops watching once the body begins.
             for _ in range(TRIES):
-                with session.get(url, stream=True, timeout=TIMEOUT) as response:
+                with session.get(url, stream=True, timeout=(CONNECT_TIMEOUT, TIMEOUT)) as response:
                     if _save(response, path):
                         return
         except requests.exceptions.SSLError:
             raise UserError("no secure connection could be made (TLS error)") from None
         except (requests.ConnectionError, requests.Timeout):
-            raise UserError("the site is unreachable") from None
+            raise UserError("the site is unreachable or does not answer") from None
         except (requests.RequestException, ValueError) as error:
             raise UserError(f"the request failed ({type(error).__name__})") from None
     raise UserError("the download was truncated, as the server stopped sending")
