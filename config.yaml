@@ -69,6 +69,8 @@ table: # your own data, with `source: table`; `fedbenefit compare` fills this in
   missing: null # the words for a missing value, in place of NA, NULL, ? and the like
   missing_by_column: {} # further words or codes, as in {chol: [0]}
   same: {} # by column, spellings to merge, as in {sex: {male: [M], female: [F]}}
+  keep_spellings: [] # categories in which AA and aa, or 250 and 250.0, are different values
+  recode_label: {} # by client, old and new values of the label, as in {South: {1: 0, 2: 1}}
   units: {} # by column, the one unit that its numbers may carry, as in {weight: kg}
   drop: {} # by column, the values whose rows are left out
   drop_incomplete: false # skip rows without a client or label

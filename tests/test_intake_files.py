@@ -135,7 +135,7 @@ def test_what_was_skipped_or_assumed_is_said(tmp_path, name, words):
         (b"$FL2 cut off", "cannot be read as a file of SPSS"),
         (b"<stata_dta> cut off", "cannot be read as a file of Stata"),
         (HEADER + FIRST + 'NO,1,male,1,A,1,"no\n' + FIRST * 3, "Line 3 of data.csv opens a quote"),
-        (HEADER + 'NO,1,male,1,",1,no\n' * 2 + FIRST, "Line 2 of data.csv opens a quote"),
+        (HEADER + 'NO,1,male,1,"A,1,no\n' * 2 + FIRST, "Line 2 of data.csv opens a quote"),
         (b"PAR1 cut off", "damaged Parquet"),
         (b"\xd0\xcf\x11\xe0", "old or password-protected"),
     ],

@@ -64,6 +64,12 @@ def add_question_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="what a client cares about (default: where its labels are most disparate)",
     )
+    add(
+        "--recode-label",
+        metavar="SITE:OLD=NEW",
+        action="append",
+        help="replace the label's values at one site, as in South:1=0,2=1",
+    )
     add("--seed", metavar="N", type=int, help="for the random splits")
     _add_decision_options(parser)
 

@@ -117,6 +117,8 @@ class TableSource(Section):
     encoding: str | None
     sheet: str | None
     extra_headers: Annotated[int, Field(ge=0)] = 0
+    keep_spellings: list[str] = []
+    recode_label: dict[str, dict[str, Annotated[str, Field(min_length=1)]]] = {}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -126,7 +128,10 @@ class TableSource(Section):
             raise ValueError("takes either `client` or `partition`, which makes the clients")
         for names in (self.objectives, self.columns, self.missing_by_column, self.drop):
             distinct([fold(name) for name in names])
-        distinct([fold(name) for name in self.same])
+        for names in (self.same, self.recode_label, *self.recode_label.values()):
+            distinct([fold(name) for name in names])
+        if self.recode_label and self.partition:
+            raise ValueError("has `recode_label`, which needs real clients, not `partition`")
         for name, spellings in self.same.items():
             merged = {fold(v): v for k, vs in spellings.items() for v in vs if fold(v) != fold(k)}
             distinct([v for kept, vs in spellings.items() for v in {fold(kept), *map(fold, vs)}])

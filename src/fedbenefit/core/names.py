@@ -12,8 +12,14 @@ _WHOLE = re.compile(r"(-?\d+)[.,](0|00|0{4,})")
 
 
 @lru_cache(maxsize=2**14)  # A column repeats its levels at every site.
+def spelling(text: str) -> str:
+    """Equal for texts that look the same."""
+    return " ".join(INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
+
+
+@lru_cache(maxsize=2**14)
 def tidy(text: str) -> str:
-    text = " ".join(INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
+    text = spelling(text)
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 

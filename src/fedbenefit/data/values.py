@@ -1,13 +1,13 @@
 """Comparing a table's values with those that a study or a stored encoding names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fedbenefit.core.errors import UserError, suggest
-from fedbenefit.core.names import fold, tidy
+from fedbenefit.core.names import fold, spelling, tidy
 
 
 def as_text(value: Any) -> str:
@@ -24,18 +24,54 @@ def key_of(value: Any) -> str:
     return fold(as_text(value))
 
 
+def spelling_of(value: Any) -> str:
+    """Like `as_text`, but the text "1.0" stays as it is."""
+    return spelling(value) if isinstance(value, str) else as_text(value)
+
+
 def levels_of(column: pd.Series) -> list[str]:
-    """The distinct values, regardless of letter case: numbers ascending, then text."""
+    """The distinct values: numbers ascending, then text.
+
+    The reader has settled which spellings of a categorical column differ. In any other column,
+    letter case does not count.
+    """
     codes, values = _factorized(column)
-    spellings = {key_of(values[code]): as_text(values[code]) for code in pd.unique(codes)[::-1]}
-    return sorted(spellings.values(), key=natural)
+    present = [values[code] for code in pd.unique(codes)[::-1]]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return _in_order(map(spelling_of, present))
+    return _in_order({key_of(value): as_text(value) for value in present}.values())
+
+
+def merged_levels(by_client: Sequence[Sequence[str]]) -> list[str]:
+    """All clients' levels. Spellings such as AA and aa stay apart if one client has both."""
+    levels = [level for own in by_client for level in own]
+    if any(map(differ_by_spelling, by_client)):
+        return _in_order(levels)
+    named = {key_of(level): level for level in levels}
+    return [named[key] for key in sorted(named, key=natural)]
+
+
+def differ_by_spelling(levels: Sequence[Any]) -> bool:
+    """Whether some levels differ only as AA and aa, or 250 and 250.0, do."""
+    return len(set(map(key_of, levels))) < len(set(map(spelling_of, levels)))
 
 
 def positions(column: pd.Series, levels: Sequence[Any]) -> np.ndarray:
-    """Each row's place in `levels`, or -1."""
-    place = {key_of(level): i for i, level in enumerate(levels)}
+    """Each row's place in `levels`, or -1. Spelling counts only among levels that differ by it."""
+    places: dict[str, dict[str, int]] = {}
+    for i, level in enumerate(levels):
+        places.setdefault(key_of(level), {})[spelling_of(level)] = i
+
+    def place(value: Any) -> int:
+        alike = places.get(key_of(value), {})
+        return next(iter(alike.values())) if len(alike) == 1 else alike.get(spelling_of(value), -1)
+
     codes, values = _factorized(column)
-    return np.array([place.get(key_of(value), -1) for value in values], int)[codes]
+    return np.array([place(value) for value in values], int)[codes]
+
+
+def _in_order(levels: Iterable[str]) -> list[str]:
+    return sorted(set(levels), key=lambda level: (natural(level), level))
 
 
 def _factorized(column: pd.Series) -> tuple[np.ndarray, list[Any]]:

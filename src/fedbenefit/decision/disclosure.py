@@ -15,7 +15,7 @@ from fedbenefit.core.rows import Inputs
 from fedbenefit.data.columns import LABEL
 from fedbenefit.data.encoding import Encoding, encode
 from fedbenefit.data.facts import facts_of, varies
-from fedbenefit.data.values import key_of, natural, numbers
+from fedbenefit.data.values import merged_levels, numbers
 
 LEAST_ROWS = 30
 _CUTS = np.array([-1.5, -1, -0.5, 0, 0.5, 1, 1.5])  # in standard deviations
@@ -51,9 +51,8 @@ def merged_encoding(outlines: Mapping[str, Outline], kinds: Mapping[str, str]) -
     for name, kind in kinds.items():
         each = [site.columns.get(name, {}) for site in sites]
         if kind == "category":
-            named = {key_of(level): level for facts in each for level in facts.get("levels", ())}
-            if len(named) > 1:
-                levels = [named[key] for key in sorted(named, key=natural)]
+            levels = merged_levels([facts.get("levels", ()) for facts in each])
+            if len(levels) > 1:
                 encoding.append({"column": name, "kind": "category", "levels": levels})
         elif known := [(f["n"], f["mean"], f["sd"]) for f in each if "mean" in f]:
             n, means, spreads = np.array(known).T

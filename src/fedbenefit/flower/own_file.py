@@ -142,8 +142,11 @@ class OwnFile:
             if key_of(name) in self.hidden:
                 raise Refusal(f"it keeps its column {name!r} from the models. Pass --ignore.")
             with told_as(f"its column {name!r} cannot be read as a {kind}"):
-                read = as_numbers if kind == "number" else as_categories
-                rows[name] = read(self.table, self._column(name))
+                column, declared = self._column(name), self.stated.get(key_of(name)) == kind
+                if kind == "number":
+                    rows[name] = as_numbers(self.table, column)
+                else:
+                    rows[name] = as_categories(self.table, column, keep_spellings=declared)
         if person := self.told["person"]:
             rows[PERSON] = as_persons(self.table, self._column(person))
         return pd.DataFrame(rows, copy=False)

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fedbenefit.core.errors import UserError
-from fedbenefit.core.names import INVISIBLE
+from fedbenefit.core.names import INVISIBLE, spelling
 from fedbenefit.data.table.numbers import QUALIFIED, WITH_UNIT, Readings, matches, read_numbers
 from fedbenefit.data.values import as_text, key_of, natural
 
@@ -41,6 +41,8 @@ class Column:
             codes, values = pd.factorize(series.map(str))  # lists and the like
         if isinstance(values, pd.CategoricalIndex):
             values = values.astype(values.categories.dtype)
+        if pd.api.types.infer_dtype(values) in ("timedelta", "timedelta64"):
+            values = pd.to_timedelta(values.to_numpy()) / pd.Timedelta(days=1)
         text, number = _spell(name, values)
         text = pa.concat_arrays([_tidy(text), pa.array([""], pa.large_string())])
         number = np.append(np.where(np.isfinite(number), number, np.nan), np.nan)
@@ -103,6 +105,7 @@ class Column:
     def equal_to(self, values: Collection[str]) -> np.ndarray:
         """Which values are one of `values`. 0.0 is 0, but the code 01 is not 1."""
         amounts = _words(tuple(value for value in values if not re.match(_PADDED, value)))[1]
+        amounts = amounts[abs(amounts) < 2**53]  # Longer identifiers differ only as text.
         same = np.isin(self.plain, amounts) & ~self.like(_PADDED)
         return same | np.isin(self.keys, np.array(list(map(key_of, values)), object))
 
@@ -117,21 +120,24 @@ class Column:
         row = int(np.argmax(chosen[self.codes]))
         return row, self.text[self.codes[row]].as_py()
 
-    def categories(self, missing: np.ndarray) -> tuple[pd.Categorical, list[list[str]]]:
+    def categories(
+        self, missing: np.ndarray, *, keep_spellings: bool = False
+    ) -> tuple[pd.Categorical, list[list[str]]]:
         """The rows in the commonest spelling of each value, and the spellings that were merged."""
+        key_from, name_from = (spelling, spelling) if keep_spellings else (key_of, as_text)
         used = np.flatnonzero(~missing & (self.counts > 0))
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
         keys = []
         for text, count in zip(self.text.take(used).to_pylist(), self.counts[used], strict=True):
-            keys.append(key_of(text))
-            spellings[keys[-1]][text] += count
-        order = sorted(spellings, key=natural)
+            keys.append(key_from(text))
+            spellings[keys[-1]][spelling(text)] += count
+        order = sorted(sorted(spellings), key=natural)
         ranked = [sorted(sorted(s), key=lambda t: -s[t]) for s in map(spellings.__getitem__, order)]
         place = {key: i for i, key in enumerate(order)}
         codes = np.full(len(self.text), -1, np.int32)
         codes[used] = [place[key] for key in keys]
-        names = pd.Index([as_text(texts[0]) for texts in ranked], dtype=str)
-        merged = [texts for texts in ranked if len(set(map(as_text, texts))) > 1]
+        names = pd.Index([name_from(texts[0]) for texts in ranked], dtype=str)
+        merged = [texts for texts in ranked if len(texts) > 1]
         return pd.Categorical.from_codes(codes[self.codes], names), merged
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -32,6 +33,16 @@ _Start = tuple[str, int, list[str], list[str]]
 """The delimiter, the number of lines above the data, the columns' names, and notes."""
 
 
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    usual = csv.field_size_limit(limits.CELL_CHARACTERS)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(usual)
+
+
+@_long_cells()
 def read_delimited(
     data: bytes, name: str, wanted: Sequence[str], encoding: str | None, names: list[str] | None
 ) -> Grid:
@@ -61,7 +72,7 @@ def read_delimited(
     if cells is not None and len(cells) == n_lines:
         lines = np.arange(n_lines) + line + 1
     else:
-        records = _records(data[start:], delimiter, name, line)
+        records = _records(data[start:], delimiter, len(header), name, line, notes)
         cells, lines = _read_irregular(records, delimiter, len(header), name, notes)
     frame = cells.to_pandas(use_threads=False).set_axis(pd.Index(header), axis=1)
     frame = frame.iloc[:, 1:] if has_row_names else frame
@@ -145,20 +156,46 @@ def _read_regular(data: bytes, start: int, delimiter: str, width: int) -> pa.Tab
 
 
 def _records(
-    data: bytes, delimiter: str, name: str, before: int
-) -> Iterator[tuple[int, int, list]]:
-    """Each record, with the lines on which it starts and ends."""
+    data: bytes, delimiter: str, width: int, name: str, before: int, notes: list[str]
+) -> Iterator[tuple[int, list[str]]]:
+    """Each record, with the line on which it starts."""
     reader, last = _reader(data, delimiter), before
+    lines, row_like = io.BytesIO(data), []
     try:
         for cells in reader:
             first, last = last + 1, before + reader.line_num
-            yield first, last, cells
+            written = list(islice(lines, last - first + 1))
+            if last > first and _swallows_rows(cells, delimiter, width):
+                if len(cells) != width or not _is_well_quoted(written, delimiter):
+                    raise UserError(
+                        f'Line {first} of {name} opens a quote (") that runs over later rows. '
+                        "Close or remove it."
+                    )
+                row_like.append(first)
+            yield first, cells
     except csv.Error:
-        raise _open_quote(last + 1, name) from None
+        raise UserError(
+            f"Line {last + 1} of {name} has a cell of over {limits.CELL_CHARACTERS:,} characters, "
+            'which is the limit. Shorten it, or close the quote (") that it opens.'
+        ) from None
+    if row_like:
+        notes.append(
+            f"Line {row_like[0]} of {name} has a quoted cell of several lines that look like "
+            "rows. It was read as one cell. If they are rows, remove the quotes."
+        )
+
+
+def _is_well_quoted(lines: list[bytes], delimiter: str) -> bool:
+    """Whether each quoted cell is closed where it ends, as RFC 4180 demands."""
+    try:
+        list(csv.reader(map(bytes.decode, lines), delimiter=delimiter, strict=True))
+    except csv.Error:
+        return False
+    return True
 
 
 def _read_irregular(
-    records: Iterator[tuple[int, int, list]],
+    records: Iterator[tuple[int, list[str]]],
     delimiter: str,
     width: int,
     name: str,
@@ -167,9 +204,7 @@ def _read_irregular(
     schema = pa.schema([(str(i), pa.large_string()) for i in range(width)])
     batches, lines, short = [], [], []
     while batch := list(islice(records, _BATCH)):
-        for first, last, cells in batch:
-            if last > first and _swallows_rows(cells, delimiter, width):
-                raise _open_quote(first, name)
+        for first, cells in batch:
             if len(cells) != width and cells and _COMMENT.match(cells[0]):
                 cells[:] = [delimiter.join(cells)]
             if len(cells) > width and any(map(is_filled, cells[width:])):
@@ -182,7 +217,7 @@ def _read_irregular(
                     short.append(first)
                 cells[:] = (cells + [""] * width)[:width]
             lines.append(first)
-        columns = zip(*(cells for _, _, cells in batch), strict=True)
+        columns = zip(*(cells for _, cells in batch), strict=True)
         batches.append(pa.record_batch(list(columns), schema=schema))
     if short:
         notes.append(
@@ -193,14 +228,8 @@ def _read_irregular(
 
 
 def _swallows_rows(cells: list[str], delimiter: str, width: int) -> bool:
-    """Whether a record of several lines is several rows, and not a row with a long note."""
+    """Whether a record of several lines looks like several rows."""
     first, *later = (line.count(delimiter) + 1 for line in delimiter.join(cells).split("\n"))
     if len(cells) != width:
         return max(later, default=0) >= width
     return first >= width and width in later
-
-
-def _open_quote(line: int, name: str) -> UserError:
-    return UserError(
-        f'Line {line} of {name} opens a quote (") that runs over later rows. Close or remove it.'
-    )

@@ -48,9 +48,7 @@ def holds_numbers(table: Table, column: Column) -> bool:
     """Mostly numbers is enough: a stray word must be an error, not a change of type."""
     present = ~table.missing(column, numeric=True) & (column.counts > 0)
     is_number = present & np.isfinite(column.number)
-    if (is_number & column.like(r"^0\d+$")).any() and not (column.number[is_number] % 1).any():
-        return False  # codes, such as 02134
-    if (is_number & column.like(_DOTTED_CODE)).any():
+    if _are_padded_codes(column, is_number):
         return False
     # Bands such as <5 and >10, or a few phrases such as "2 years" and "never", are categories.
     exact = column.n_distinct(is_number & ~column.like(LIMIT))
@@ -59,13 +57,28 @@ def holds_numbers(table: Table, column: Column) -> bool:
     return bool(2 * column.counts[is_number].sum() > column.counts[present].sum())
 
 
+def _are_padded_codes(column: Column, is_number: np.ndarray) -> bool:
+    """Codes such as 02134 or 008.45 are often padded, or all as wide. One 07 among ages is not."""
+    padded = is_number & column.like(_DOTTED_CODE)
+    if not (column.number[is_number] % 1).any():
+        padded |= is_number & column.like(r"^0\d+$")
+    if not padded.any():
+        return False
+    rows, width = column.counts[is_number].sum(), len(column.first(padded)[1].partition(".")[0])
+    as_wide = is_number & column.like(rf"^\d{{{min(width, 99)}}}(\.|$)")
+    is_fixed_width = width > 2 and column.counts[as_wide].sum() >= 0.9 * rows
+    return bool(is_fixed_width or column.counts[padded].sum() >= 0.05 * rows)
+
+
 def why_no_number(table: Table, column: Column) -> str:
     """For a column that was not taken for numbers, a warning if it looks like them."""
     present = ~table.missing(column, numeric=True) & (column.counts > 0)
     is_number = present & np.isfinite(column.number)
     if 2 * column.counts[is_number].sum() <= column.counts[present].sum():
         return ""
-    if (coded := is_number & column.like(_DOTTED_CODE)).any():
+    # A few padded whole numbers are plainly codes. Many may be ages, padded by an export.
+    pattern = r"^0\d+(\.\d+)?$" if column.n_distinct(is_number) > 50 else _DOTTED_CODE
+    if (coded := is_number & column.like(pattern)).any():
         return (
             f"Column {column.name!r} has leading zeros, as in {column.first(coded)[1]!r}, so it "
             "is read as codes. If it holds amounts, pass --number."

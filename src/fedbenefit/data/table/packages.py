@@ -9,6 +9,7 @@ import pandas as pd
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.names import listed
 from fedbenefit.data.table import limits
+from fedbenefit.data.table.dates import as_dates
 from fedbenefit.data.table.layout import Grid
 from fedbenefit.data.values import as_text
 
@@ -31,29 +32,38 @@ def read_package(data: bytes, name: str, kind: str, encoding: str | None) -> Gri
     import pyreadstat
 
     read = getattr(pyreadstat, f"read_{kind}")
+    if kind == "xport" and len(re.findall(rb"HEADER RECORD\*{7}MEMB(?:ER|V8) ", data)) > 1:
+        raise UserError(f"{name} holds two or more tables. Export each to a file of its own.")
     options = {} if kind == "por" else {"encoding": encoding}
     try:
         about = read(io.BytesIO(data), metadataonly=True, **options)[1]
         limits.check_shape(about.number_rows or 0, about.number_columns, name)
-        frame, about = read(io.BytesIO(data), **options)  # declared missing values come as NaN
+        # Declared missing values come as NaN.
+        frame, about = read(io.BytesIO(data), disable_datetime_conversion=True, **options)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as why:
         raise UserError(
             f"{name} cannot be read as a file of {_FORMATS[kind][0]} ({why}). Save it again, or "
             "state the encoding of its text (--encoding, `table.encoding`)."
         ) from None
     notes = _apply_labels(frame, about.variable_value_labels, name)
+    for column in frame.select_dtypes("number"):
+        stored_as = about.original_variable_types.get(column) or ""
+        if (dates := as_dates(frame[column], _FORMATS[kind][0], stored_as)) is not None:
+            frame[column] = dates
+        elif about.readstat_variable_types[column] == "float":
+            frame[column] = frame[column].astype(np.float32)  # so that 99.9 is spelt 99.9
     lines = np.arange(1, len(frame) + 1)
     return Grid(frame, f"row {{}} of {name}", lines, ".", notes, frozenset(options))
 
 
 def _apply_labels(frame: pd.DataFrame, labels: dict[str, dict], name: str) -> list[str]:
-    """Labels on only some values mark a scale's ends or a refusal, so those columns keep codes."""
+    """Where labels only mark a scale's ends or a refusal, the column keeps its codes."""
     partly = []
     for column, words in labels.items():
         values = [value for value in frame[column].dropna().unique() if value != ""]
         labelled = [value for value in values if words.get(value)]
-        if len(labelled) == len(values):
-            frame[column] = frame[column].map(words)
+        if len(labelled) == len(values) or _has_stray_codes(frame[column], labelled):
+            frame[column] = frame[column].map({v: words.get(v) or as_text(v) for v in values})
         elif labelled:
             code = max(labelled)
             partly.append(f"{column!r} ({as_text(code)} is {words[code]!r})")
@@ -63,3 +73,13 @@ def _apply_labels(frame: pd.DataFrame, labels: dict[str, dict], name: str) -> li
         f"{name} labels only some values of {listed(partly, show=str)}, so the codes were kept. "
         "If one means no answer, say so (--missing COL=CODE, `table.missing_by_column`)."
     ]
+
+
+def _has_stray_codes(codes: pd.Series, labelled: list) -> bool:
+    """Whether labels name the categories, and the other codes are exceptions, as 9 is to 1, 2."""
+    codes = codes[codes.notna() & (codes != "")]
+    others = codes[~codes.isin(labelled)]
+    if others.nunique() >= len(labelled) or 2 * len(others) >= len(codes):
+        return False
+    on_the_scale = others.between(min(labelled), max(labelled))
+    return bool(on_the_scale.sum() < 0.05 * len(codes))

@@ -11,6 +11,7 @@ from fedbenefit.core.names import listed
 from fedbenefit.data.columns import CLIENT
 from fedbenefit.data.table.column import Column
 from fedbenefit.data.table.numbers import ABOVE, BELOW, LIMIT
+from fedbenefit.data.table.sites import has_two_spellings
 from fedbenefit.data.table.table import MISSING, Table
 from fedbenefit.data.values import as_text, key_of
 
@@ -32,10 +33,30 @@ def remarks(table: Table, rows: pd.DataFrame, study: Study) -> Iterator[str]:
             ]
             yield from _numbers(column, ~missing & (column.counts > 0), cuts)
         elif merged := column.categories(missing)[1]:
-            yield (
-                f"Column {name!r}: read {listed(merged[0])} as one value"
-                f"{f', and likewise {len(merged) - 1} more' * (len(merged) > 1)}."
-            )
+            yield from _spellings(table, column, merged, source)
+
+
+def _spellings(
+    table: Table, column: Column, merged: list[list[str]], source: TableSource
+) -> Iterator[str]:
+    name, is_client = column.name, key_of(column.name) == key_of(source.client)
+    if key_of(name) in map(key_of, source.keep_spellings):
+        yield (
+            f"Column {name!r}: kept {listed(merged[0])} apart. If they mean the same, merge "
+            "them with --same."
+        )
+        return
+    if is_client or not has_two_spellings(table, column, source.client):
+        # That one site writes 1.0 for another's 1 is not worth a word.
+        merged = [texts for texts in merged if len(set(map(as_text, texts))) > 1]
+        remedy = "" if is_client else " If they differ, list the column in `table.keep_spellings`."
+    else:
+        remedy = " If they differ, pass --category (`table.keep_spellings`)."
+    if merged:
+        yield (
+            f"Column {name!r}: read {listed(merged[0])} as one value"
+            f"{f', and likewise {len(merged) - 1} more' * (len(merged) > 1)}.{remedy}"
+        )
 
 
 def _missing(table: Table, numeric: Mapping[str, bool], source: TableSource) -> Iterator[str]:

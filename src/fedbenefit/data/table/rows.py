@@ -13,10 +13,11 @@ from fedbenefit.core.splits import Holdout
 from fedbenefit.data.columns import CLIENT, LABEL, LINE, PERSON, TEST
 from fedbenefit.data.table.classes import class_hint, with_classes
 from fedbenefit.data.table.partition import partition_rows
+from fedbenefit.data.table.sites import check_label_codes, check_not_copied, recoded
 from fedbenefit.data.table.stated import as_stated, check_named
 from fedbenefit.data.table.table import Table
 from fedbenefit.data.table.typed import as_categories, as_clients, as_labels, as_numbers, as_persons
-from fedbenefit.data.values import key_of
+from fedbenefit.data.values import differ_by_spelling, key_of
 
 
 def client_rows(frame: pd.DataFrame | Table, study: Study) -> pd.DataFrame:
@@ -50,8 +51,13 @@ def split_rows(
             "each column a line under `table.columns`: number, category or ignore."
         )
     rows: dict[str, Any] = {}
+    role = "`table.keep_spellings`"
+    kept = {key_of(table.column(name, role).name) for name in source.keep_spellings}
     for name, column in columns.items():
-        rows[name] = (as_numbers if kinds[name] == "number" else as_categories)(table, column)
+        if kinds[name] == "number":
+            rows[name] = as_numbers(table, column)
+        else:
+            rows[name] = as_categories(table, column, keep_spellings=key_of(name) in kept)
     label = table.column(source.label or "", "the label")
     own = {LABEL: as_labels(table, label, source.positive)[0]}
     if source.person:
@@ -61,6 +67,7 @@ def split_rows(
         clients = partition_rows(typed, source.partition, attributes, holdout.seed)
     else:
         clients = as_clients(table.column(source.client or CLIENT, "the client"))
+        check_not_copied({**rows, LABEL: own[LABEL]}, clients)
     rows |= {CLIENT: clients, **own, LINE: table.lines}
     names = {key_of(name): name for name in clients.categories}
     for client in source.objectives:
@@ -88,6 +95,7 @@ def complete_rows(frame: pd.DataFrame | Table, source: TableSource) -> Table:
     """The table, once each of its rows is known to have a client and a label."""
     if not isinstance(frame, Table):
         frame = Table.of(frame, decimal=source.decimal).only_data()
+    frame = recoded(frame, source)
     check_named(frame, source)
     table = as_stated(frame, source)
     if source.partition:  # Until the rows are typed, they are one client's.
@@ -114,6 +122,9 @@ def complete_rows(frame: pd.DataFrame | Table, source: TableSource) -> Table:
         table = table.without(lacking, f"row{{s}} without a {role}")
     if not len(table):
         raise UserError("The table has a header, but no rows of data. Check the file.")
+    check_label_codes(
+        table.column(source.label or "", "the label"), table.column(source.client or CLIENT, "")
+    )
     return table
 
 
@@ -125,7 +136,10 @@ def clean_inputs(table: Table, encoding: Sequence[Mapping[str, Any]]) -> pd.Data
         if entry["kind"] == "category":
             # A word such as NA is a value like any other if it was one in training.
             levels = column.among([str(level) for level in entry["levels"]]) & ~column.among(())
-            rows[entry["column"]] = column.categories(table.missing(column) & ~levels)[0]
+            # An attribute has no levels here. Its groups tell later which spellings differ.
+            keep = not entry["levels"] or differ_by_spelling(entry["levels"])
+            missing = table.missing(column) & ~levels
+            rows[entry["column"]] = column.categories(missing, keep_spellings=keep)[0]
         else:
             rows[entry["column"]] = as_numbers(table, column)
     return pd.DataFrame(rows, index=range(len(table)))

@@ -164,11 +164,16 @@ def _read_parquet(data: bytes, name: str) -> Grid:
         limits.check_shape(stored.metadata.num_rows, stored.metadata.num_columns, name)
         cells = stored.read(use_threads=False)
         # Without its metadata, an index that pandas stored is a column like any other.
-        frame = cells.to_pandas(ignore_metadata=True, use_threads=False)
+        frame = cells.to_pandas(ignore_metadata=True, use_threads=False, types_mapper=_whole_type)
     except (pa.ArrowException, OSError):
         raise UserError(f"{name} is a damaged Parquet file. Export it again.") from None
     frame = frame.drop(columns=[c for c in frame if c.startswith("__index_level_")])
     return Grid(frame, f"row {{}} of {name}", np.arange(1, len(frame) + 1))
+
+
+def _whole_type(stored: pa.DataType) -> pd.ArrowDtype | None:
+    """NumPy would turn whole numbers with a gap into floats, which round long identifiers."""
+    return pd.ArrowDtype(stored) if pa.types.is_integer(stored) else None
 
 
 def _stack(tables: list[Table], files: list[Path], source: TableSource) -> Table:

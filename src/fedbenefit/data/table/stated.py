@@ -3,9 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-import pandas as pd
-
 from fedbenefit.config.attributes import TableSource
 from fedbenefit.core.errors import UserError, suggest
 from fedbenefit.core.names import listed
@@ -50,8 +47,7 @@ def respelt(table: Table, same: Mapping[str, Mapping[str, Sequence[str]]]) -> Ta
         column = column_or_client(table, name, _SAME)
         for kept, others in spellings.items():
             if (rows := column.equal_to(others)[column.codes]).any():
-                (new,) = Table.of(pd.DataFrame({"x": [kept]}), decimal=".").columns.values()
-                column = column.rewritten(rows, new.take(np.zeros(rows.sum(), int)))
+                column = column.rewritten(rows, Table.repeated(kept, int(rows.sum())))
         table = replace(table, columns={**table.columns, key_of(column.name): column})
     return table
 

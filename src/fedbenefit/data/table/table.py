@@ -38,6 +38,8 @@ class Table:
     """By `key_of` a column's name: which of its values are missing in that column alone."""
     classes: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Likewise: which of the label's values only look like words for a missing value."""
+    recoded: bool = False
+    """Whether `table.recode_label` has been applied, which must not happen twice."""
 
     @classmethod
     def of(
@@ -67,16 +69,27 @@ class Table:
                 )
             read[key_of(column.name)] = column, readings
         anywhere = {mark for _, readings in read.values() for mark in readings.marks}
+        needed = [readings.marks for _, readings in read.values()]
+        # Beside columns with decimal points, "1,2" may as well be a list of two choices.
+        stray_commas = decimal != "," and needed.count({"."}) >= needed.count({","})
         columns = {}
         for key, (column, readings) in sorted(read.items()):
             marks = readings.marks or ({decimal} if decimal else anywhere)
             if not marks and usual_decimal and not column.like(r"^[^a-zA-Z]*\d,\d{3}").any():
                 marks = {usual_decimal}
             number, doubtful = readings.settle(next(iter(marks)) if len(marks) == 1 else decimal)
+            if stray_commas and readings.marks == {","}:
+                doubtful = np.isfinite(readings.comma) & (readings.point != readings.comma)
             number = np.where(np.isnan(column.number), number, column.number)
             columns[key] = replace(column, number=number, doubtful=doubtful)
         lines = np.arange(1, len(frame) + 1) if lines is None else lines
         return cls(columns, [place], np.zeros(len(frame), np.int16), lines)
+
+    @classmethod
+    def repeated(cls, text: str, n: int) -> Column:
+        """A value that the user typed, read like a cell, for `n` rows."""
+        (column,) = cls.of(pd.DataFrame({"x": [text]}), decimal=".").columns.values()
+        return column.take(np.zeros(n, int))
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -1,6 +1,7 @@
 """From the reading options to a table. What is a whole cell or column name is never split."""
 
 import csv
+import re
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -18,7 +19,7 @@ from fedbenefit.data.values import key_of
 
 READING_KEYS = (
     *("names", "missing", "missing_by_column", "same", "drop", "drop_incomplete"),
-    *("decimal", "encoding", "sheet", "extra_headers"),
+    *("decimal", "encoding", "sheet", "extra_headers", "recode_label"),
 )
 """The keys of `table` that the reading options set."""
 
@@ -47,6 +48,7 @@ def read_as_told(arguments: Namespace, **keys: Any) -> tuple[TableSource, Table]
         "missing_by_column": _by_column(codes, table, "--missing"),
         "same": _spellings(arguments.same or (), table),
         "drop": _by_column(arguments.drop or (), table, "--drop"),
+        "recode_label": _recodings(vars(arguments).get("recode_label") or ()),
     }
     return source.model_copy(update={key: value for key, value in stated.items() if value}), table
 
@@ -100,3 +102,17 @@ def _spellings(texts: Iterable[str], table: Table) -> dict[str, dict[str, list[s
                 )
             same.setdefault(name, {}).setdefault(kept.strip(), []).extend(map(str.strip, others))
     return same
+
+
+def _recodings(texts: Iterable[str]) -> dict[str, dict[str, str]]:
+    recodings: dict[str, dict[str, str]] = {}
+    for text in texts:
+        if not (found := re.fullmatch(r"(.+):([^=,]+=[^=,]+(?:,[^=,]+=[^=,]+)*)", text)):
+            raise UserError(
+                f"--recode-label takes SITE:OLD=NEW, as in South:1=0,2=1, not {text!r}."
+            )
+        changes = recodings.setdefault(found[1].strip(), {})
+        for old, new in (map(str.strip, change.split("=")) for change in found[2].split(",")):
+            if changes.setdefault(old, new) != new:
+                raise UserError(f"--recode-label gives {old!r} two new values. Keep one.")
+    return recodings

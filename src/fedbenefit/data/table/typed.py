@@ -1,5 +1,6 @@
 """A column's values as numbers, categories or labels, or an error that names the line."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,13 @@ def as_numbers(table: Table, column: Column) -> np.ndarray:
         )
     if (doubtful := present & column.doubtful).any():
         row, text = column.first(doubtful)
+        if not re.search(r"[.,]\d{3}(?!\d)", text):
+            raise UserError(
+                f"Column {column.name!r} has {text!r} at {table.where(row)}, but other columns "
+                "have decimal points. If it lists choices, make it a category (--category, "
+                "`table.columns`), or give each choice a column. If the comma is a decimal mark, "
+                "say so with --decimal , (`table.decimal`)."
+            )
         raise UserError(
             f"Column {column.name!r} has {text!r} at {table.where(row)}, where the mark may set "
             "off decimals or thousands. State the decimal mark: --decimal . or --decimal , "
@@ -62,12 +70,12 @@ def as_numbers(table: Table, column: Column) -> np.ndarray:
     return np.where(missing, np.nan, column.number)[column.codes]
 
 
-def as_categories(table: Table, column: Column) -> pd.Categorical:
+def as_categories(table: Table, column: Column, *, keep_spellings: bool = False) -> pd.Categorical:
     missing = table.missing(column)
     fix = "Leave it out (--ignore, `table.columns`), or merge its rare values."
     subject = f"Column {column.name!r}"
     limits.check(column.n_distinct(~missing), limits.CATEGORIES, subject, "categories", fix)
-    return column.categories(missing)[0]
+    return column.categories(missing, keep_spellings=keep_spellings)[0]
 
 
 def as_clients(column: Column) -> pd.Categorical:
@@ -87,6 +95,12 @@ def as_clients(column: Column) -> pd.Categorical:
 
 def as_persons(table: Table, column: Column) -> np.ndarray:
     """A whole number for each person. A row that names nobody is a person of its own."""
+    if (rounded := column.like(r"^\d([.,]\d+)?[eE]\+\d+$") & (column.counts > 0)).any():
+        raise UserError(
+            f"Column {column.name!r} has an identifier that was rounded like a number, at "
+            f"{table.where(column.first(rounded)[0])}, so people cannot be told apart. Export or "
+            "load that column as text."
+        )
     persons = pd.factorize(column.keys, sort=True)[0][column.codes]
     nobody = table.missing(column)[column.codes]
     persons[nobody] = persons.max() + 1 + np.arange(nobody.sum())
@@ -141,7 +155,7 @@ def as_labels(
         fix = "Check that it is the label column."
         if len(names) > 1:
             fix = "If these differ, name the positive one (--positive, `table.positive`)."
-        elif merged:
+        elif merged and len(set(map(as_text, merged[0]))) > 1:
             fix = f"{listed(merged[0])} count as one value. If they differ, rename one."
         raise UserError(
             f"The label {column.name!r} has one class ({listed(names)}), so there is nothing to "

@@ -19,6 +19,7 @@ from fedbenefit.data.table.describe import describe, printable, seen_columns
 from fedbenefit.data.table.kinds import guess_kind, holds_numbers, why_no_number
 from fedbenefit.data.table.rows import client_rows, complete_rows
 from fedbenefit.data.table.sensitive import Spec, parse_attribute, parse_attributes
+from fedbenefit.data.table.sites import has_two_spellings
 from fedbenefit.data.table.stated import units_of
 from fedbenefit.data.table.table import Table
 from fedbenefit.data.table.typed import as_labels, as_list, is_yes_or_no
@@ -74,7 +75,8 @@ def understand(
     wanted = as_list(draft.table.positive if positive is None else positive)
     table = complete_rows(frame, draft.table.model_copy(update={"positive": wanted}))
     _, yes, no = as_labels(table, table.column(label, "the label"), wanted)
-    kinds, warnings = choose_kinds(table, draft, {**(columns or {}), **draft.table.columns})
+    stated = {**(columns or {}), **draft.table.columns}
+    kinds, warnings = choose_kinds(table, draft, stated)
     if not wanted and not is_yes_or_no([*yes, *no]):
         warnings.append(
             f"Took {yes[0]!r} as the positive label, because it is not the commoner value. "
@@ -88,6 +90,10 @@ def understand(
             for name, objective in {**(objectives or {}), **draft.table.objectives}.items()
         },
     }
+    declared = [table.column(as_text(n), "") for n, kind in stated.items() if kind == "category"]
+    kept = [each.name for each in declared if has_two_spellings(table, each, draft.table.client)]
+    if kept and "keep_spellings" not in overlay["table"]:
+        overlay["table"]["keep_spellings"] = kept
     if units := units_of(table, kinds):
         overlay["table"]["units"] = units | draft.table.units
     found = review(table, overlay)
