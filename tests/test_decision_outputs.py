@@ -110,7 +110,7 @@ def test_a_saved_model_predicts_the_same_in_any_order_and_company(model, results
 
 
 def test_new_rows_are_read_as_the_study_read_its_own(model):
-    rows = pd.DataFrame({"sex": "male", "ward": "lung", "score": [-99, 77, None, -9]})
+    rows = pd.DataFrame({"sex": "male", "ward": "lung", "score": [-99, 77, None, -3]})
     coded, own_code, empty, low = fedbenefit.load_model(model).risk(rows)
     assert coded == own_code == empty > low
 
@@ -119,9 +119,9 @@ def test_new_rows_are_read_as_the_study_read_its_own(model):
 def test_only_unseen_values_and_empty_rows_are_warned_of(model):
     saved = fedbenefit.load_model(model)
     saved.risk(pd.DataFrame({"sex": "male", "ward": ["heart", "burns", None], "score": 1}))
-    with pytest.warns(UserWarning, match="'ward' that the model never saw .'eyes'"):
+    with pytest.warns(UserWarning, match="'ward', line 1: .* never saw in 1 row .'eyes'"):
         saved.risk(pd.DataFrame({"sex": ["male"], "ward": "eyes", "score": 1}))
-    with pytest.warns(UserWarning, match="no value that the model reads at row 2"):
+    with pytest.warns(UserWarning, match="Line 2: There is no value that the model reads"):
         saved.predict(pd.DataFrame({"sex": ["male", ""], "ward": None, "score": [1, None]}))
 
 
@@ -130,7 +130,7 @@ def test_the_command_scores_every_row_and_spares_its_input(model, tmp_path, caps
     text = "Ward;SEX;score\nlung;male;2,5\n;;\nheart;female;-1,5\n;;0\n"
     file.write_text(text)
     assert main(["predict", str(model), str(file), "--out", str(out)]) == 0
-    assert "line 3 of new.csv" in capsys.readouterr().err
+    assert "Line 3: There is no value" in capsys.readouterr().err
     rows, scores = pd.read_csv(file, sep=";", decimal=","), pd.read_csv(out)
     assert scores["line"].tolist() == [2, 3, 4, 5]
     assert np.allclose(scores["risk"], fedbenefit.load_model(model).risk(rows))

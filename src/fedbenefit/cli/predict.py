@@ -1,14 +1,19 @@
 """`fedbenefit predict`: a saved model's risk and decision for each row of a file."""
 
 import argparse
-import sys
+import os
 import warnings
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fedbenefit.cli.options import whole_number
-from fedbenefit.core.errors import UserError
+from fedbenefit.cli.options import add_reading_options, whole_number
+from fedbenefit.core.errors import UserError, warn
+
+if TYPE_CHECKING:
+    from fedbenefit.predictor import Predictor
 
 
 def add_command(commands: Any) -> None:
@@ -25,6 +30,19 @@ def add_command(commands: Any) -> None:
     add("--client", metavar="NAME", help="for a run in which each client has its own model")
     add("--seed", metavar="N", type=int, help="for a run: which of its seeds (default: the first)")
     add("--names", metavar="COL,COL", action="append", help="the columns of a file with no header")
+    add(
+        "--missing",
+        metavar="[COL=]WORD",
+        action="append",
+        help="a further word for a missing value, everywhere or in one column",
+    )
+    add(
+        "--same",
+        metavar="COL=KEPT:OTHER",
+        action="append",
+        help="merge spellings, as in sex=male:M",
+    )
+    add("--decimal", metavar="MARK", choices=[".", ","], help="the decimal mark: . or ,")
     add("--encoding", metavar="NAME", help="of text that is not Unicode or Windows-1252")
     add("--sheet", metavar="NAME", help="the workbook's sheet")
     add("--extra-headers", metavar="N", type=whole_number, help="skip N rows below the header")
@@ -40,6 +58,45 @@ def _holds_scores(file: Path) -> bool:
     return False
 
 
+def _is_same(file: Path, other: Path) -> bool:
+    with suppress(OSError):
+        return file.samefile(other)
+    return False
+
+
+def _as_told(predictor: "Predictor", arguments: argparse.Namespace, data: Path) -> "Predictor":
+    """With --missing and --same on top of what the model's study stated."""
+    from fedbenefit.data.table.table import MISSING
+    from fedbenefit.data.table.told import read_as_told
+
+    add_reading_options(parser := argparse.ArgumentParser())
+    options = argparse.Namespace(**vars(parser.parse_args([])) | vars(arguments))
+    # The reader finds the header by the label's name, and one of the model's columns serves too.
+    told = read_as_told(options, path=str(data), label=predictor.columns[0])[0]
+    reading = dict(predictor.reading)
+    if told.missing:
+        known = MISSING if reading.get("missing") is None else reading["missing"]
+        reading["missing"] = [*known, *told.missing]
+    reading["missing_by_column"] = _merged(
+        reading.get("missing_by_column", {}), told.missing_by_column
+    )
+    reading["same"] = _merged(reading.get("same", {}), told.same)
+    return replace(predictor, reading=reading)
+
+
+def _merged(stored: Any, told: Any) -> Any:
+    """Lists are joined, and so are mappings of them, whatever the spelling of their keys."""
+    from fedbenefit.data.values import key_of
+
+    if not isinstance(stored, Mapping):
+        return [*stored, *told]
+    merged, spelt = dict(stored), {key_of(key): key for key in stored}
+    for key, value in told.items():
+        key = spelt.get(key_of(key), key)
+        merged[key] = _merged(merged[key], value) if key in merged else value
+    return merged
+
+
 def _predict(arguments: argparse.Namespace) -> int:
     from fedbenefit.core.csvfiles import write_table
     from fedbenefit.data.table.sources import read_every_row
@@ -47,31 +104,35 @@ def _predict(arguments: argparse.Namespace) -> int:
     from fedbenefit.predictor import load_model
 
     model, data, out = (Path(getattr(arguments, k)).expanduser() for k in ("model", "data", "out"))
+    # Resolved first: a path through a folder that does not exist yet can lead to one that does.
+    target = Path(os.path.realpath(out))
     for given in (model, data):
-        if out.exists() and given.exists() and out.samefile(given):
+        if _is_same(target, given):
             raise UserError(f"--out would overwrite {given}. Name another file.")
     if out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".tsv", ".npz"):
         raise UserError(f"--out is written as CSV. Name it {out.with_suffix('.csv').name}.")
-    if out.exists() and not _holds_scores(out):
+    if os.path.lexists(target) and not _holds_scores(target):
         raise UserError(f"--out would replace {out}, which holds no scores. Name another file.")
     predictor = load_model(model, client=arguments.client, seed=arguments.seed)
     table = read_every_row(
         data,
         predictor.columns,
         names=header_names(arguments.names or ()) or None,
-        decimal=predictor.reading.get("decimal"),
+        decimal=arguments.decimal or predictor.reading.get("decimal"),
         encoding=arguments.encoding,
         sheet=arguments.sheet,
         extra_headers=arguments.extra_headers or 0,
     )
+    if arguments.missing or arguments.same:
+        predictor = _as_told(predictor, arguments, data)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         scores = predictor.scores(table)
     for message in [*table.notes, *(warning.message for warning in caught)]:
-        print(f"Warning: {message}", file=sys.stderr)
+        warn(str(message))
     scores.insert(0, "line", table.lines)
     try:
-        write_table(scores, out)
+        write_table(scores, target)
     except OSError as error:
         raise UserError(f"Cannot write {out}: {error.strerror}. Name another file.") from None
     print(

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import uuid
-import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,14 +70,27 @@ def read_arrays(path: StrPath) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         with np.load(path, allow_pickle=False) as stored:
             arrays = dict(stored)
         meta = json.loads(arrays.pop("meta").tobytes())
+        is_ours = isinstance(meta["format"], int)
     except FileNotFoundError:
         raise UserError(f"There is no file {path}. Check the path.") from None
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+    except PermissionError as error:
         raise UserError(
-            f"{path} is damaged, or is not an .npz file of fedbenefit. "
-            "If a study wrote it, delete it and run the study again."
+            f"Cannot read {path}: {error.strerror}. Ask its owner for access."
         ) from None
+    except MemoryError:
+        raise UserError(f"{path} is damaged, or too large for this machine's memory.") from None
+    except Exception as error:  # zipfile, zlib and numpy's parser each have errors of their own
+        raise not_ours(path) from error
+    if not is_ours:
+        raise not_ours(path)
     return checked(meta, path), arrays
+
+
+def not_ours(path: StrPath) -> UserError:
+    return UserError(
+        f"{path} is damaged, or is not an .npz file of fedbenefit. Check the path, or copy the "
+        "file again. If a study wrote it there, delete it and run the study again."
+    )
 
 
 def checked(content: dict[str, Any], path: StrPath) -> dict[str, Any]:

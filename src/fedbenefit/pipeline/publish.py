@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from fedbenefit.core.csvfiles import write_table
+from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import slug, write_text
 from fedbenefit.core.lock import hold
-from fedbenefit.core.manifest import writing
+from fedbenefit.core.manifest import Manifest, writing
 from fedbenefit.decision.stored import Decision, save_model
 
 if TYPE_CHECKING:
@@ -35,13 +36,35 @@ def publish(
     names += [f"figures/{name}.{kind}" for name in plan.figures for kind in ("png", "pdf")]
     names += ["tables/summary.tex"] * ("summary" in tables)
     # Flower saves no runs, and may be writing beside those of the study that tuned for it.
-    within = ("tables/", "figures/", *(["runs/"] if decisions else []))
-    with hold(folder), writing(folder, [*names, *_site_files(decisions)], within):
-        # What this study does not write again must not pass for part of it.
-        for name in names:
-            (folder / name).unlink(missing_ok=True)
-        _write_study(plan, tables, runs, decisions, folder)
+    within = ("",) if decisions else ("tables/", "figures/")
+    with hold(folder):
+        earlier = _earlier_settings(folder) if decisions else []
+        with writing(folder, [*names, *_site_files(decisions)], within):
+            # What this study does not write again must not pass for part of it.
+            for name in [*names, *earlier]:
+                (folder / name).unlink(missing_ok=True)
+            _write_study(plan, tables, runs, decisions, folder)
     return folder / "report.html"
+
+
+def _earlier_settings(folder: Path) -> list[str]:
+    """The files that describe a command's results here. Raises for an edited study.yaml."""
+    from fedbenefit.data.table.saving import check_replaceable
+
+    ours, study = Manifest(folder).entries, folder / "study.yaml"
+    names = [name for name in ("provenance.json", "config.resolved.yaml") if name in ours]
+    if not study.is_file():
+        return names
+    try:
+        check_replaceable(study, "decide")
+    except UserError:
+        if not names and b"# What `fedbenefit" not in study.read_bytes():
+            return names  # no command has used the folder, so it is some other file of the user's
+        raise UserError(
+            f"{study} has been edited, and would stand beside results that it does not describe. "
+            "Save to another folder, or move that file away."
+        ) from None
+    return [*names, study.name]
 
 
 def _run_file(run: "Run") -> str:

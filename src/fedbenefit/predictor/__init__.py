@@ -1,5 +1,6 @@
 """Using a stored model on new rows."""
 
+import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.core.errors import UserError, suggest
-from fedbenefit.core.files import StrPath, read_arrays
+from fedbenefit.core.files import StrPath, not_ours, read_arrays
+from fedbenefit.core.findings import DataWarning
 from fedbenefit.core.models import Classifier, GroupThresholds, Model, restore
 from fedbenefit.core.networks import logits, sigmoid
 from fedbenefit.core.seeds import derive
@@ -17,11 +19,16 @@ from fedbenefit.data.attributes import groups_of, parts_of
 from fedbenefit.data.encoding import Encoding, encode
 from fedbenefit.data.table.marks import with_own_marks
 from fedbenefit.data.table.rows import clean_inputs
-from fedbenefit.data.table.stated import check_units, respelt, units_of, with_missing
+from fedbenefit.data.table.stated import check_units, respelt, with_missing
 from fedbenefit.data.table.table import Table
-from fedbenefit.data.values import as_text, key_of, levels_of, positions
+from fedbenefit.data.values import positions
 from fedbenefit.decision.model import SiteModel
+from fedbenefit.predictor.checks import Checks
+from fedbenefit.predictor.ranges import ranges_of
 from fedbenefit.training.runs import Run
+
+# The reader's advice to change a column's role, which a trained model cannot follow.
+_FOR_TRAINING = re.compile(r",? or [^,.(]*\(--(category|ignore|number)\b[^)]*\)")
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,10 +63,11 @@ class Predictor:
         return self._draw(self._clean(rows), seed)
 
     def scores(self, rows: pd.DataFrame | Table) -> pd.DataFrame:
-        """The columns `risk` and `decision`. The risk is NaN for a model that has none."""
+        """The columns `risk` and `decision`, with the index of `rows`. A mixture's risk is NaN."""
         cleaned = self._clean(rows)
         risk, decision = self._risk(cleaned), self._draw(cleaned, 0)
-        return pd.DataFrame({"risk": np.nan if risk is None else risk, "decision": decision})
+        columns = {"risk": np.nan if risk is None else risk, "decision": decision}
+        return pd.DataFrame(columns, index=None if isinstance(rows, Table) else rows.index)
 
     def __repr__(self) -> str:
         return f"Predictor(columns={self.columns})"
@@ -106,6 +114,24 @@ class Predictor:
         return list(needs.values())
 
     def _clean(self, rows: pd.DataFrame | Table) -> pd.DataFrame:
+        """The model's columns, with far-out numbers as missing. It warns of what is suspect."""
+        table, cleaned = self._read(rows)
+        checks, ranges = Checks(table, cleaned, self._needs()), ranges_of(self.model, self.encoding)
+        own = self.model.own_encoding if isinstance(self.model, SiteModel) else None
+        findings = [
+            *checks.whole_rows(),
+            *checks.out_of_range(ranges),
+            *checks.emptied_columns(own or self.encoding),
+            *checks.unseen_categories(),
+            *checks.new_units(self.reading.get("units", {})),
+        ]
+        for finding in findings:
+            warnings.warn(str(finding), DataWarning, stacklevel=3)
+        for name, known in ranges.items():
+            cleaned[name] = cleaned[name].mask(known.is_far(cleaned[name].to_numpy()))
+        return cleaned
+
+    def _read(self, rows: pd.DataFrame | Table) -> tuple[Table, pd.DataFrame]:
         if not isinstance(rows, Table):
             rows = Table.of(rows, decimal=self.reading.get("decimal"))
         same, units, codes = (
@@ -114,35 +140,18 @@ class Predictor:
         )
         rows = with_own_marks(respelt(rows, same), self.reading.get("client"))
         table = with_missing(rows, self.reading.get("missing"), codes)
-        needs = self._needs()
-        cleaned = clean_inputs(table, needs)
+        try:
+            cleaned = clean_inputs(table, self._needs())
+        except UserError as error:
+            raise UserError(_FOR_TRAINING.sub("", str(error))) from None
         check_units(table, units)
-        for name, unit in units_of(table, {need["column"]: need["kind"] for need in needs}).items():
-            if key_of(name) not in map(key_of, units):
-                text = f"Column {name!r} is in {unit!r}. Check that the model was trained on that."
-                warnings.warn(text, stacklevel=3)
-        empty = np.full(len(table), bool(needs))
-        for need in needs:
-            column = cleaned[need["column"]]
-            blank = positions(column, [""]) == 0
-            empty &= blank
-            # A single level marks one value against all others.
-            if len(need["levels"]) > 1:
-                unseen = (positions(column, need["levels"]) < 0) & ~blank
-                values = ", ".join(repr(as_text(v)) for v in levels_of(column[unseen])[:5])
-                what = f"a value of {need['column']!r} that the model never saw ({values})"
-                _warn(table, unseen, what, "It counts as none of the known values.")
-        _warn(table, empty, "no value that the model reads", "Such a row's score says nothing.")
-        return cleaned
+        return table, cleaned
 
-
-def _warn(table: Table, rows: np.ndarray, what: str, effect: str) -> None:
-    if n := int(rows.sum()):
-        count, first = (
-            f"{n:,} {'rows have' if n > 1 else 'row has'}",
-            table.where(int(rows.argmax())),
-        )
-        warnings.warn(f"{count} {what}{', first' * (n > 1)} at {first}. {effect}", stacklevel=4)
+    def _try_out(self) -> None:
+        """Raises if the model, its encoding and its reading do not fit together."""
+        cleaned = self._read(pd.DataFrame({name: [np.nan] for name in self.columns}))[1]
+        ranges_of(self.model, self.encoding)
+        self._decide(cleaned)
 
 
 def load_model(path: StrPath, *, client: str | None = None, seed: int | None = None) -> Predictor:
@@ -151,13 +160,25 @@ def load_model(path: StrPath, *, client: str | None = None, seed: int | None = N
     For a run, `client` is needed where each has its own model, and `seed` defaults to the first.
     """
     meta, arrays = read_arrays(path)
-    if "outcomes" in meta:
-        return predictor_of(Run.restored(meta, arrays), client, seed)
-    if "model" not in meta:
-        raise UserError(f"{path} is not a model. Take a file under `sites` or `runs`.")
-    if client is not None or seed is not None:
-        raise UserError(f"{path} holds one site's one model. Leave out the client and the seed.")
-    return Predictor(restore(meta["model"], arrays, 0), meta["encoding"], meta["reading"])
+    if "outcomes" not in meta:
+        if "model" not in meta:
+            raise UserError(f"{path} is not a model. Take a file under `sites` or `runs`.")
+        if client is not None or seed is not None:
+            raise UserError(
+                f"{path} holds one site's one model. Leave out the client and the seed."
+            )
+    try:
+        if "outcomes" in meta:
+            predictor = predictor_of(Run.restored(meta, arrays), client, seed)
+        else:
+            model = restore(meta["model"], arrays, 0)
+            predictor = Predictor(model, meta["encoding"], meta["reading"])
+        predictor._try_out()
+    except UserError:
+        raise
+    except Exception as error:  # a header can be wrong in any of its parts
+        raise not_ours(path) from error
+    return predictor
 
 
 def predictor_of(run: Run, client: str | None, seed: int | None) -> Predictor:
