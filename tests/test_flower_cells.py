@@ -14,9 +14,11 @@ from flower_page import write_federation
 from fedbenefit.cli import main
 from fedbenefit.config.federation import read_federation
 from fedbenefit.core.csvfiles import write_table
-from fedbenefit.core.errors import Refusal
-from fedbenefit.evaluation.counts import Entry, PairedCounts
+from fedbenefit.core.errors import Refusal, UserError
+from fedbenefit.core.rows import Rows
+from fedbenefit.evaluation.counts import PairedCounts, count_pairs
 from fedbenefit.flower import server_app
+from fedbenefit.flower.answers import answer
 from fedbenefit.flower.comparison import RemoteClients, compare, given_params
 from fedbenefit.flower.jobs import PROGRESS
 from fedbenefit.flower.site import Site
@@ -117,21 +119,69 @@ def test_the_report_copes_when_every_client_withholds(folder):
     assert "withheld" in html.render(tables, [], {}, origin)
 
 
-def test_merging_keeps_every_row_and_leaves_no_small_cell():
+@pytest.mark.parametrize("repeats", [False, True], ids=["rows", "people"])
+def test_merging_keeps_every_row_and_leaves_no_small_cell(repeats):
     rng = np.random.default_rng(0)
     for _ in range(300):
-        rows = rng.choice([0, 0, 1, 4, 5, 30], (rng.integers(3, 7), 2)).astype(float)
-        given = PairedCounts("z", {"run": Entry("", [0], "")}, {"z": rows[..., None, None]})
-        found = given.without_small_cells(5)
+        rows = rng.choice([0, 0, 1, 4, 5, 30], (rng.integers(3, 7), 2))
+        groups, labels = np.divmod(np.repeat(np.arange(rows.size), rows.ravel()), 2)
+        who = rng.integers(0, 9, len(labels)) if repeats else np.arange(len(labels))
+        test = Rows(None, labels, {"z": groups}, {"z": len(rows) - 1}, who if repeats else None)
+        found = count_pairs(test, "z", {}).without_small_cells(test, 5)
+        assert found.withheld == any(0 < len(set(who[labels == y])) < 5 for y in (0, 1))
+        if found.withheld:
+            continue
         cells = found.both["z"][..., 0, 0]
-        assert not np.isin(cells, [1, 2, 3, 4]).any()
-        assert found.withheld == np.isin(rows.sum(0), [1, 2, 3, 4]).any()
-        assert found.withheld or (cells.sum(0) == rows.sum(0)).all()
-        assert all(
-            (new == old).all() or not new.any()
-            for new, old in zip(cells[:-1], rows[:-1], strict=True)
-        )
-        assert np.isin(rows, [1, 4]).any() or (cells == rows).all()
+        shown = np.where(cells[groups].any(1), groups, len(rows) - 1)
+        for (group, label), n in np.ndenumerate(cells):
+            inside = who[(shown == group) & (labels == label)]
+            assert n == len(inside) and (n == 0 or len(set(inside)) >= 5)
+        assert repeats or np.isin(rows, [1, 4]).any() or (cells == rows).all()
+
+
+def asked(site, study, question, **request):
+    content = study.model_dump(mode="json", exclude_unset=True)
+    return answer(site, question, pack({"study": content, **request}))
+
+
+def test_a_node_has_a_minimum_cell_size_unless_its_operator_lifts_it(folder):
+    site, study = Site(client="north", data=str(folder / "north.csv")), nodes(folder)[0]
+    found = asked(site, study, "count", objective="sex", runs=[])
+    assert "sex" in found.merged and not found.both["sex"][0].any()
+    found = asked(replace(site, min_cell=1), study, "count", objective="sex", runs=[])
+    assert 0 < found.both["sex"][0, :, 0, 0].sum() < 10
+
+
+@pytest.mark.parametrize("told_by", ["the server", "the operator"])
+def test_cells_count_people_and_a_person_is_on_one_side(tmp_path, told_by):
+    changes = {"person": "who"} if told_by == "the server" else {}
+    study = read_federation(write_federation(tmp_path, **changes)[0])
+    north = pd.read_csv(tmp_path / "north.csv")
+    # Many rows of women, but of nine women only.
+    north["who"] = np.where(north.sex == "f", north.index % 9, north.index + 9)
+    north.to_csv(tmp_path / "north.csv", index=False)
+    options = {} if changes else {"person": "who", "ignore": ["who"]}
+    site = Site(client="north", data=str(tmp_path / "north.csv"), min_cell=10, options=options)
+    train, test = load_rows(site, study, "default")
+    assert not set(train.persons) & set(test.persons)
+    assert min(train.counts("sex")[0].min(), test.counts("sex")[0].min()) >= 10
+    found = asked(site, study, "count", objective="sex", runs=[])
+    assert "sex" in found.merged and not found.both["sex"][0].any()
+    trainings = [builders.training("fedminmax", ["north"], attribute="sex")]
+    with pytest.raises(Refusal, match="minimum cell size"):
+        asked(site, study, "introduce", encoding="default", trainings=trainings)
+    request = {"rule": "labels", "stated": "", "plain": None, "in_full": False}
+    with pytest.raises(Refusal, match="fewer people"):
+        asked(replace(site, min_cell=len(test)), study, "description", **request)
+
+
+def test_the_person_must_be_a_column_and_is_no_input(folder, tmp_path):
+    site, study = Site(client="north", data=str(folder / "north.csv")), nodes(folder)[0]
+    for column in ("who", "job"):
+        with pytest.raises(Refusal, match=f"no column '{column}'"):
+            load_rows(replace(site, options={"person": column}), study, "default")
+    with pytest.raises(UserError, match="`person` 'job' in its `encoding`"):
+        read_federation(write_federation(tmp_path, person="job")[0])
 
 
 @pytest.mark.parametrize("method", ["fedminmax", "fairfed", "global_reweighing"])

@@ -13,7 +13,7 @@ from fedbenefit.config.study import Study
 from fedbenefit.config.studyfile import read_yaml
 from fedbenefit.core.errors import UserError, suggest, warn
 
-_TABLE_KEYS = ("label", "positive", "objectives")
+_TABLE_KEYS = ("label", "positive", "person", "objectives")
 # The other keys of a study mean nothing when the rows stay on the nodes.
 _KEYS = (
     *("clients", *_TABLE_KEYS, "encoding", "dataset", "tuned", "objective_from", "attributes"),
@@ -75,6 +75,8 @@ class Federation(Study):
         for entry in (entry for entries in self.encoding.values() for entry in entries):
             if entry.column == self.table.label:
                 raise ValueError(f"has the label {entry.column!r} in its `encoding`. Remove it")
+            if entry.column == self.table.person:
+                raise ValueError(f"has the `person` {entry.column!r} in its `encoding`. Remove it")
             if isinstance(entry, _Bins) and entry.cuts != sorted(entry.cuts):
                 raise ValueError(f"needs the `cuts` of {entry.column!r} in rising order")
         return self

@@ -93,9 +93,22 @@ class Rows:
         cells, n_groups = self.cells(attribute)
         return np.bincount(cells, values, minlength=2 * n_groups + 2).reshape(-1, 2).astype(float)
 
+    @property
+    def n_people(self) -> int:
+        return len(self) if self.persons is None else len(np.unique(self.persons))
 
-def has_small_cell(rows: np.ndarray, least: int) -> bool:
-    return bool(((rows > 0) & (rows < least)).any())
+    def people(self, attribute: str | None) -> np.ndarray:
+        """Like `counts`, but a person counts once in each cell in which they have rows."""
+        if self.persons is None:
+            return self.counts(attribute)
+        cells, n_groups = self.cells(attribute)
+        size = 2 * n_groups + 2
+        pairs = np.unique(self.persons.astype(np.int64) * size + cells)
+        return np.bincount(pairs % size, minlength=size).reshape(-1, 2).astype(float)
+
+
+def has_small_cell(sizes: np.ndarray, least: int) -> bool:
+    return bool(((sizes > 0) & (sizes < least)).any())
 
 
 def width_of(encoding: Iterable[Mapping[str, Any]]) -> int:

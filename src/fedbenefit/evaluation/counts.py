@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fedbenefit.core.rows import Rows, has_small_cell
+from fedbenefit.core.rows import UNKNOWN, Rows, has_small_cell
 from fedbenefit.training.runs import Outcome
 
 _CELL_SIZE = "the client's minimum cell size"
@@ -53,27 +53,30 @@ class PairedCounts:
             both[attribute][dropped] = 0
         return replace(self, both=both, rare=rare)
 
-    def without_small_cells(self, least: int) -> "PairedCounts":
-        """Leaves no (group, label) cell with some rows but fewer than `least`.
+    def without_small_cells(self, test: Rows, least: int) -> "PairedCounts":
+        """Leaves no (group, label) cell with some people but fewer than `least`.
 
-        Whole groups join the unknown one until that is large enough too. Every row stays in a
-        cell, so subtracting from a total reveals nothing more.
+        `test` has the rows that were counted. Whole groups join the unknown one until that is
+        large enough too. Every row stays in a cell, so subtracting from a total reveals nothing.
         """
+        if has_small_cell(test.people(None), least):
+            return self._withheld()
         both, merged = {}, []
         for attribute, counts in self.both.items():
             both[attribute] = own = counts.copy()
-            rows = own[..., 0, 0]
-            if has_small_cell(rows.sum(0), least):
-                return self._withheld()
-            merged += [attribute] if has_small_cell(rows, least) else []
-            while has_small_cell(rows, least):
-                small = [g for g, cells in enumerate(rows[:-1]) if has_small_cell(cells, least)]
-                # Only a group with rows of the label that the unknown one lacks can fill it.
-                lacking = (rows[-1] > 0) & (rows[-1] < least)
-                helpful = np.flatnonzero(rows[:-1, lacking].any(1))
-                group = small[0] if small else min(helpful, key=lambda g: rows[g].sum())
+            codes = test.groups[attribute].copy()
+            regrouped = replace(test, groups={attribute: codes})
+            merged += [attribute] if has_small_cell(test.people(attribute), least) else []
+            # Counted anew each time, since one person can have rows in two of the merged groups.
+            while has_small_cell(people := regrouped.people(attribute), least):
+                small = [g for g, cells in enumerate(people[:-1]) if has_small_cell(cells, least)]
+                # Only a group with people of the label that the unknown one lacks can fill it.
+                lacking = (people[-1] > 0) & (people[-1] < least)
+                helpful = np.flatnonzero(people[:-1, lacking].any(1))
+                group = small[0] if small else min(helpful, key=lambda g: people[g].sum())
                 own[-1] += own[group]
                 own[group] = 0
+                codes[codes == group] = UNKNOWN
         return replace(self, both=both, merged=merged)
 
     def _withheld(self) -> "PairedCounts":

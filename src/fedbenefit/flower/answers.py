@@ -58,7 +58,7 @@ def _member(site: Site, study: Mapping[str, Any] | None) -> Member:
     from fedbenefit.flower.table import load_rows
 
     split = functools.partial(load_rows, site, Federation.model_validate(study))
-    return Member(site.client, functools.cache(split), min_cell=site.min_cell or 0)
+    return Member(site.client, functools.cache(split), min_cell=site.cell)
 
 
 def _references(value: Any) -> Iterator[str]:

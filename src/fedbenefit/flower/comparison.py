@@ -69,7 +69,7 @@ def _check_split(study: Federation, tuned: Path) -> None:
     ours = {"seed": study.seed, "test_share": study.test_share}
     if keys := [f"`{key}: {other[key]}`" for key in ours if other[key] != ours[key]]:
         warn(f"The study in `tuned` split its rows differently. {risk} Set {' and '.join(keys)}.")
-    elif other["source"] != "table" or other["table"].get("person"):
+    elif other["source"] != "table" or other["table"].get("person") or study.table.person:
         warn(f"The study in `tuned` split its rows in a way that nodes cannot repeat. {risk}")
 
 

@@ -51,7 +51,7 @@ class Site:
 
     @property
     def cell(self) -> int:
-        """The least cell size of a decision."""
+        """Its minimum cell size, in people."""
         return self.min_cell or _USUAL_CELL
 
     def node_config(self) -> str:

@@ -18,11 +18,12 @@ from fedbenefit.data.table.sources import read_source
 from fedbenefit.data.table.stated import as_stated
 from fedbenefit.data.table.table import Table
 from fedbenefit.data.table.told import read_as_told, split_values
+from fedbenefit.data.table.typed import as_persons
 from fedbenefit.data.values import key_of, levels_of, natural, positions
 from fedbenefit.flower.own_file import kept_back
 from fedbenefit.flower.site import TOLD, Refusal, Site, told_as
 
-_OF_THE_DECISION = ("person", "category", "number", "drop_incomplete")
+_OF_THE_DECISION = ("category", "number", "drop_incomplete")
 
 
 def load_rows(site: Site, study: Federation, encoding: str) -> tuple[Rows, Rows]:
@@ -35,6 +36,7 @@ def load_rows(site: Site, study: Federation, encoding: str) -> tuple[Rows, Rows]
         warn(note)
     if len(table) < 2:
         raise Refusal("its file has fewer than two rows. Give it more, or leave the client out.")
+    persons, table = _persons(table, source.person)
     entries, n_groups = study.encodings[encoding], {}
     groups: dict[str, np.ndarray] = {}
     for attribute in study.attributes:
@@ -47,9 +49,24 @@ def load_rows(site: Site, study: Federation, encoding: str) -> tuple[Rows, Rows]
     ordered = sorted(entries, key=lambda entry: entry["kind"] != "category")
     cleaned = {entry["column"]: _cleaned(table, entry) for entry in ordered}
     labels = _labels(table, str(source.label), source.positive or [])
-    rows = Rows(encode(pd.DataFrame(cleaned), entries), labels.to_numpy("uint8"), groups, n_groups)
-    is_test = Holdout(study.test_share, study.seed).mask(len(rows), key_of(site.client))
+    inputs = encode(pd.DataFrame(cleaned), entries)
+    rows = Rows(inputs, labels.to_numpy("uint8"), groups, n_groups, persons)
+    holdout, name = Holdout(study.test_share, study.seed), key_of(site.client)
+    if persons is None:
+        is_test = holdout.mask(len(rows), name)
+    else:
+        is_test = holdout.by_person({name: persons})[name]
     return rows.take(~is_test), rows.take(is_test)
+
+
+def _persons(table: Table, name: str | None) -> tuple[np.ndarray | None, Table]:
+    """Each row's person, and the table without that column, which no model may see."""
+    if not name:
+        return None, table
+    if name not in table:
+        raise Refusal(f"its file has no column {name!r}. Add it, or correct `person` or --person.")
+    others = {key: column for key, column in table.columns.items() if key != key_of(name)}
+    return as_persons(table, table.column(name, "the person")), replace(table, columns=others)
 
 
 def _read(site: Site, study: Federation) -> tuple[TableSource, Table]:
@@ -57,14 +74,14 @@ def _read(site: Site, study: Federation) -> tuple[TableSource, Table]:
     source, own = study.table.model_copy(update={"path": site.data}), site.options
     if not own:
         return source, read_source(source)
-    keys = source.model_dump() | {"label": own.get("label") or source.label}
+    keys = source.model_dump() | {key: own[key] for key in ("label", "person") if own.get(key)}
     source, table = read_as_told(Namespace(**dict.fromkeys(TOLD) | dict(own)), **keys)
     table = as_stated(table, source)
     if texts := own.get("positive"):
         label = table.column(str(source.label), "the label")
         positive = [value for text in texts for value in split_values(text, [label])]
         source = source.model_copy(update={"positive": positive})
-    hidden = kept_back(site, table)
+    hidden = kept_back(site, table) - {key_of(own.get("person") or "")}
     columns = {key: column for key, column in table.columns.items() if key not in hidden}
     return source, replace(table, columns=columns)
 

@@ -39,10 +39,10 @@ def description(
     member: Member, rule: str, stated: str, plain: Run | None, in_full: bool
 ) -> dict[str, Any]:
     train, test = member.split("default")
-    if min(len(train), len(test)) < member.min_cell:
+    if member.min_cell and min(train.n_people, test.n_people) < member.min_cell:
         raise Refusal(
-            "it has fewer training or test rows than its minimum cell size. Change `test_share`, "
-            "or take it out of `clients`."
+            "its training or test rows are of fewer people than its minimum cell size. Change "
+            "`test_share`, or take it out of `clients`."
         )
     needs_model = in_full or rule == "local_model"
     models = outcome(member, plain, "").models if plain and needs_model else []

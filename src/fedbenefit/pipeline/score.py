@@ -33,5 +33,6 @@ def score(
 
 def count(member: Member, objective: str, runs: Sequence[Run]) -> PairedCounts:
     outcomes = {run.spec.id: outcome(member, run, objective) for run in runs}
-    counts = count_pairs(member.split("default")[1], objective, outcomes)
-    return counts.without_small_cells(member.min_cell) if member.min_cell else counts
+    test = member.split("default")[1]
+    counts = count_pairs(test, objective, outcomes)
+    return counts.without_small_cells(test, member.min_cell) if member.min_cell else counts

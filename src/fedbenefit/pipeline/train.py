@@ -98,7 +98,8 @@ def _check_cells(member: Member, encoding: str, trainings: Sequence[Training]) -
         if all(getattr(kind, hook, None) is getattr(Method, hook, None) for hook in hooks):
             continue
         # With the rows of unknown group, which the client's size would give by subtraction.
-        if has_small_cell(member.node(encoding).trainer(training).counts, member.min_cell):
+        rows = member.node(encoding).trainer(training).rows
+        if has_small_cell(rows.people(training.attribute), member.min_cell):
             cells = f"{training.attribute} and label" if training.attribute else "label"
             raise Refusal(
                 f"{training.method} sends figures by {cells}, and one such cell is under its "

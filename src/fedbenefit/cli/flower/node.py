@@ -27,8 +27,8 @@ def add_command(commands: Any) -> None:
         "--min-cell",
         type=whole_number,
         metavar="N",
-        help="name no level and send no count under N rows. In a decision, the larger of this "
-        "(default: 10) and the server's holds",
+        help="name no level and send no count of under N people (default: 10). In a decision, "
+        "the larger of this and the server's holds",
     )
     add("--private", action="store_true", help="keep its answer to itself; needs --out")
     add("-n", "--dry-run", action="store_true", help="print what would leave, and send nothing")
