@@ -13,7 +13,7 @@ TABLES = ["data", "tuning", *RESULT_TABLES, *(["survey"] if plan.surveyed else [
 TABLES += plan.sweeps
 TABLES += ["findings"] if has_claims(study) else []
 TABLES = TABLES if plan.has_grid else []
-DECISION_TABLES = ["decision", "decision_groups", "decision_curves", "decision_summary"]
+DECISION_TABLES = ["decision", "decision_groups", "decision_curves", "decision_summary", "data_checks"]
 
 
 def one_of(names):

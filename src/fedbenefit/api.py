@@ -13,6 +13,7 @@ from fedbenefit.config.loading import load_study, merge, validate
 from fedbenefit.config.specs import NONE, POOLED
 from fedbenefit.core.errors import UserError, suggest
 from fedbenefit.core.files import StrPath
+from fedbenefit.core.findings import DataWarning
 from fedbenefit.data.table.understand import understand
 from fedbenefit.data.values import key_of
 from fedbenefit.decision.stored import Decision
@@ -191,6 +192,8 @@ def _results(
         warnings.warn(warning, stacklevel=3)
     check_widths(study, understood.rows)
     tables, runs, decision = run_locally(plan, understood.rows, cores)
+    for finding in decision.all_findings():
+        warnings.warn(str(finding), DataWarning, stacklevel=3)
     return Results(tables, understood.describe(), plan, runs, decision)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from fedbenefit.core.csvfiles import read_table
 from fedbenefit.data.table.describe import aligned, printable
+from fedbenefit.decision.tables import findings_in
 from fedbenefit.workflow.console import near
 from fedbenefit.workflow.notices import Start
 
@@ -68,6 +69,11 @@ def print_decision(folder: Path) -> None:
     if len(decision) > 10:
         print()
         _print_counts(decision, "verdict", "Verdicts")
+    checks = folder / "tables" / "data_checks.csv"
+    if checks.exists() and (findings := findings_in(read_table(checks))):
+        print("\nCheck the data before you act on these answers:")
+        for finding in findings:
+            print(f"Warning: {printable(str(finding))}")
 
 
 def _shown(value: float, form: str) -> str:

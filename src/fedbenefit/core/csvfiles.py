@@ -14,7 +14,7 @@ _TEXT = (
     *("objective_config", "objective_labels", "objective_local_model", "baseline_intervention"),
     *("attribute", "group", "label", "metric", "note", "statistic", "statement", "text", "best"),
     *("model", "verdict", "evidence", "fairness", "measure", "obstacle", "limit_note", "side"),
-    *("scope", "largest"),
+    *("scope", "largest", "check", "column", "lines", "problem", "remedy"),
 )
 
 

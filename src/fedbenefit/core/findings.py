@@ -1,8 +1,12 @@
 """What a data check found: one form for the terminal, the tables, the pages and the API."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from fedbenefit.core.names import listed
 
 FIRST_LINES = 5
+_MAX_CLIENTS_APART = 3
 
 
 class DataWarning(UserWarning):
@@ -39,3 +43,23 @@ class Finding:
         place = ", ".join(places)
         heading = f"{place[0].upper()}{place[1:]}: " if place else ""
         return f"{heading}{self.problem} {self.remedy}"
+
+
+def condensed(findings: Iterable[Finding]) -> list[Finding]:
+    """Without repeats. What many clients share becomes one finding that names them."""
+    alike: dict[tuple[str, str], dict[str, Finding]] = {}
+    for finding in findings:
+        alike.setdefault((finding.check, finding.column), {}).setdefault(finding.client, finding)
+    result = []
+    for by_client in alike.values():
+        first, *others = each = list(by_client.values())
+        if len(others) < _MAX_CLIENTS_APART:
+            result += each
+            continue
+        also = f"So it is at {len(others)} more sites: {listed([f.client for f in others])}."
+        result.append(replace(first, problem=f"{first.problem} {also}"))
+    return result
+
+
+class ConvergenceWarning(DataWarning):
+    """A solver stopped before it had reached its optimum."""

@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from fedbenefit.core.findings import Finding
 from fedbenefit.core.names import listed
 from fedbenefit.core.networks import sigmoid
 from fedbenefit.data.encoding import Encoding
 from fedbenefit.decision import evidence
 from fedbenefit.decision.goal import Goal
 from fedbenefit.decision.model import SiteModel
+from fedbenefit.decision.reversal import reversal_finding
 from fedbenefit.decision.rule import LEAST_ROWS, contrasts
 from fedbenefit.decision.sides import CURVE, Groups, Side
 from fedbenefit.decision.site import Shared, Site, counts_of
 
 LEAST_OF_A_CLASS = 10
+_REVERSED_Z = -4
 Row = dict[str, Any]
 
 
@@ -26,6 +29,7 @@ class Assessment:
     curves: list[Row] = field(default_factory=list)
     models: dict[str, tuple[SiteModel, Encoding]] = field(default_factory=dict)
     """`alone` and `joined`, where the site can have them."""
+    findings: list[Finding] = field(default_factory=list)
 
 
 def assess(
@@ -63,6 +67,8 @@ def assess(
         row["obstacle"] = "no_federation"
 
     found, compared = Assessment(row), _compared(site, goal)
+    if shared and evidence.z_of_auc(row["federation_auc"], labels, persons) < _REVERSED_Z:
+        found.findings.append(reversal_finding(site.name, left_out=False))
     for name, side in sides.items():
         row[name] = float(goal.score(labels, side.decisions).mean())
         row |= {f"{k}_{name}": v for k, v in evidence.measures(side, labels, goal).items()}

@@ -98,7 +98,8 @@ class Contest:
                 cells = 2 * self.groups.codes + site.labels
                 contrast = contrasts(cells, self.groups.count, self.goal.notion)
                 in_cell = cell_chances(train, self.groups.chances[0])
-                (tilt,) = tilts(train, in_cell, cells, contrast, threshold, [self.goal.limit or 0])
+                limits, blind = [self.goal.limit or 0], not self.goal.attribute_at_decision
+                (tilt,) = tilts(train, in_cell, cells, contrast, threshold, limits, blind)
                 test = test - cell_chances(test, self.chances) @ tilt
             decisions.append(test > threshold)
         return np.array(decisions)

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.core.rows import Inputs
-from fedbenefit.data.columns import LABEL
+from fedbenefit.data.columns import LABEL, PERSON
 from fedbenefit.data.encoding import Encoding, encode
-from fedbenefit.data.facts import facts_of, varies
-from fedbenefit.data.values import merged_levels, numbers
+from fedbenefit.data.facts import facts_of
+from fedbenefit.data.values import merged_levels, numbers, positions
 
 LEAST_ROWS = 30
 _CUTS = np.array([-1.5, -1, -0.5, 0, 0.5, 1, 1.5])  # in standard deviations
@@ -33,15 +33,51 @@ class Outline:
 
 
 def outline(rows: pd.DataFrame, kinds: Mapping[str, str], cell: int) -> Outline:
-    n, positives = len(rows), int(rows[LABEL].sum())
+    labels, persons = rows[LABEL].to_numpy(int), persons_of(rows)
+    people = persons.max(initial=-1) + 1
     columns = {
-        name: {"kind": kind, **facts_of(rows[name], kind, cell)} for name, kind in kinds.items()
+        name: {"kind": kind, **_facts(rows[name], kind, persons, cell)}
+        for name, kind in kinds.items()
     }
-    counts = min(positives, n - positives) >= max(cell, 1)
-    # With no more rows than inputs, the sums would determine the rows.
-    inputs = sum(max(len(facts.get("levels", ())), 1) for facts in columns.values())
-    contributes = counts and n >= max(LEAST_ROWS, inputs)
-    return Outline(n if n >= cell else None, positives if counts else None, columns, contributes)
+    counts = people_by_code(labels, persons, 2).min() >= max(cell, 1)
+    # With no more people than inputs, the sums would determine their rows.
+    width = sum(
+        len(_CUTS) + 2 if "mean" in facts else len(facts.get("levels", ()))
+        for facts in columns.values()
+    )
+    contributes = bool(counts and people >= max(LEAST_ROWS, width))
+    n, positives = len(rows), int(labels.sum())
+    return Outline(
+        n if people >= cell else None, positives if counts else None, columns, contributes
+    )
+
+
+def persons_of(rows: pd.DataFrame) -> np.ndarray:
+    """Each row's person, numbered from 0."""
+    return pd.factorize(rows[PERSON])[0] if PERSON in rows else np.arange(len(rows))
+
+
+def people_by_code(codes: np.ndarray, persons: np.ndarray, size: int) -> np.ndarray:
+    """How many people have a row with each of the codes from 0 to `size` − 1."""
+    if persons.max(initial=-1) + 1 < len(persons):
+        codes = np.unique(persons.astype(np.int64) * size + codes) % size
+    return np.bincount(codes, minlength=size)
+
+
+def _facts(column: pd.Series, kind: str, persons: np.ndarray, cell: int) -> dict[str, Any]:
+    facts = facts_of(column, kind, cell)
+    if persons.max(initial=-1) + 1 == len(persons) or not facts:
+        return facts
+    if kind == "category":
+        levels = facts["levels"]
+        people = people_by_code(positions(column, levels) + 1, persons, len(levels) + 1)[1:]
+        return {"levels": [level for level, n in zip(levels, people, strict=True) if n >= cell]}
+    values = numbers(column)
+    known = ~np.isnan(values)
+    differs = values[known] != _modes(values[known], np.zeros(known.sum(), int))
+    if len(np.unique(persons[known][differs])) < cell:
+        return {}
+    return facts | ({"n": len(values)} if len(np.unique(persons[~known])) < cell else {})
 
 
 def merged_encoding(outlines: Mapping[str, Outline], kinds: Mapping[str, str]) -> Encoding:
@@ -66,16 +102,34 @@ def merged_encoding(outlines: Mapping[str, Outline], kinds: Mapping[str, str]) -
 
 
 def shareable_inputs(rows: pd.DataFrame, encoding: Encoding, cell: int) -> Inputs:
-    """The inputs that a site's sums are made of."""
-    inputs = encode(rows, encoding)
-    numeric = [entry["column"] for entry in encoding if entry["kind"] == "number"]
-    for name, column in zip(numeric, inputs.dense.T, strict=True):
-        if not varies(numbers(rows[name]), cell):
-            column[:] = 0
+    """The inputs that a site's sums are made of.
+
+    No linear combination of one column's inputs is non-zero for fewer than `cell` people.
+    """
+    inputs, persons = encode(rows, encoding), persons_of(rows)
+    none = inputs.slots
     for column in inputs.onehot.T:
-        counts = np.bincount(column, minlength=inputs.slots + 1)
-        column[counts[column] < cell] = inputs.slots
+        people = people_by_code(column, persons, none + 1)
+        column[people[column] < cell] = none
         # Too few "others" could be counted by subtraction, so they hide in the largest level.
-        if (others := column == inputs.slots).sum() < cell:
-            column[others] = counts[:-1].argmax()
+        if len(np.unique(persons[others := column == none])) < cell:
+            column[others] = people[:-1].argmax()
+    categorical = [entry["column"] for entry in encoding if entry["kind"] != "number"]
+    numeric = [entry["column"] for entry in encoding if entry["kind"] == "number"]
+    for name, values in zip(numeric, inputs.dense.T, strict=True):
+        binned = [inputs.onehot[:, i] for i, other in enumerate(categorical) if other == name]
+        # A number minus its commonest value in each bin singles out the rows that differ from it.
+        for bins in (np.zeros(len(values), int), *binned):
+            modes = _modes(values, bins)
+            if len(np.unique(persons[values != modes])) < cell:
+                values[:] = modes
     return inputs
+
+
+def _modes(values: np.ndarray, bins: np.ndarray) -> np.ndarray:
+    """For each row, the commonest value in its bin."""
+    modes = np.empty_like(values)
+    for each in np.unique(bins):
+        distinct, counts = np.unique(values[bins == each], return_counts=True)
+        modes[bins == each] = distinct[counts.argmax()]
+    return modes

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fedbenefit.core.networks import sigmoid
 from fedbenefit.decision.goal import Goal
+from fedbenefit.decision.recalibration import recalibration
 from fedbenefit.decision.rule import contrasts
 from fedbenefit.decision.sides import Groups, Side
 
@@ -80,11 +80,15 @@ def auc(risk: np.ndarray, labels: np.ndarray) -> float:
     return float(below / (2 * len(negatives) * len(positives)))
 
 
+def z_of_auc(area: float, labels: np.ndarray, persons: np.ndarray) -> float:
+    """By how many standard errors an AUC exceeds that of chance (Mann and Whitney)."""
+    negatives, positives = (len(np.unique(persons[labels == y])) for y in (0, 1))
+    return (area - 0.5) / np.sqrt((negatives + positives + 1) / (12 * negatives * positives))
+
+
 def beats_guessing(side: Side, labels: np.ndarray, persons: np.ndarray, goal: Goal) -> bool:
     """It must score above every constant decision, and its risks must clearly rank the rows."""
-    negatives, positives = (len(np.unique(persons[labels == y])) for y in (0, 1))
-    by_chance = np.sqrt((negatives + positives + 1) / (12 * negatives * positives))
-    ranks = np.mean([auc(risk, labels) for risk in side.risk]) > 0.5 + ONE_SIDED * by_chance
+    ranks = z_of_auc(np.mean([auc(r, labels) for r in side.risk]), labels, persons) > ONE_SIDED
     return bool(ranks and goal.score(labels, side.decisions).mean() > goal.guessing(labels) + 1e-9)
 
 
@@ -123,10 +127,4 @@ def group_rates(
 def _calibration_slope(risk: np.ndarray, labels: np.ndarray) -> float:
     """1 is ideal. Under 1, the risks are too extreme."""
     risk = risk.clip(1e-6, 1 - 1e-6)
-    x = np.column_stack([np.ones(len(risk)), np.log(risk / (1 - risk))])
-    weights = np.zeros(2)
-    for _ in range(10):
-        fitted = sigmoid(x @ weights)
-        bend = x.T @ (x * (fitted * (1 - fitted))[:, None]) + 1e-6 * np.eye(2)
-        weights += np.linalg.solve(bend, x.T @ (labels - fitted))
-    return float(weights[1])
+    return recalibration(np.log(risk / (1 - risk)), labels)[1]

@@ -1,16 +1,19 @@
 """Many ridge logistic regressions on one matrix at once: every fold and strength is a column."""
 
 import copy
+import warnings
 from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag, eigh
 from scipy.sparse import csr_array, hstack, issparse
 
+from fedbenefit.core.findings import ConvergenceWarning
 from fedbenefit.core.networks import sigmoid
 from fedbenefit.core.rows import Inputs
 
 _TOLERANCE = 1e-3  # in log likelihood, far below what one row adds
+_MAX_STEPS = 500
 _WIDEST_EXACT = 1200
 _CELLS = 2_000_000
 
@@ -73,13 +76,17 @@ class Ridge:
         logits = self.logits(weights) + np.float32(0 if offset is None else offset[:, None])
         direction, before, steepness = 0 * weights, 0 * weights, np.ones_like(strengths)
         fitted, going = weights.copy(), np.arange(len(strengths))
-        for _ in range(500):
+        last_step, descent = 0 * weights, np.zeros_like(strengths)
+        for _ in range(_MAX_STEPS):
             risk = sigmoid(logits)
             errors, curvature = (risk - y) * used, risk * (1 - risk) * used
             slope = np.vstack([self.x.T @ errors, _totals(errors)]) + pull * weights
             scaled = self._precondition(slope, _totals(curvature), pull)
             carry = (((slope - before) * scaled).sum(0) / steepness).clip(0)
-            direction = carry * direction - scaled
+            # The loss is convex. If it climbs at a step's end as fast as it fell at the start,
+            # the step was too long, and half of it is taken back.
+            overshot = (slope * last_step).sum(0) > np.maximum(descent, _TOLERANCE)
+            direction = np.where(overshot, -last_step / 2, carry * direction - scaled)
             before, steepness = slope, (slope * scaled).sum(0) + 1e-12
             change = self.logits(direction)
             squares = change * change
@@ -89,8 +96,11 @@ class Ridge:
             # set the pace, since they may be few.
             pace = np.sqrt(np.einsum("rf,rf->f", squares, squares) / (_totals(squares) + 1e-12))
             step /= np.maximum(np.abs(step) * pace / 2, 1)
+            step = np.where(overshot, np.minimum(step, 1), step)
             weights += step * direction
             logits += step * change
+            last_step = step * direction
+            descent = -(slope * last_step).sum(0)
             fitted[:, going] = weights
             # The strong penalties end first.
             if not (goes_on := steepness >= _TOLERANCE).any():
@@ -99,6 +109,9 @@ class Ridge:
                 state = going, used, pull, weights, logits, direction, before, steepness
                 kept = (part.compress(goes_on, -1) for part in state)
                 going, used, pull, weights, logits, direction, before, steepness = kept
+                last_step, descent = last_step.compress(goes_on, -1), descent[goes_on]
+        else:
+            warnings.warn("A ridge regression", ConvergenceWarning, stacklevel=2)
         return fitted
 
     def _precondition(self, slope: np.ndarray, total: np.ndarray, pull: np.ndarray) -> np.ndarray:

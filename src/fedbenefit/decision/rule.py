@@ -15,6 +15,8 @@ from fedbenefit.core.notions import Notion
 
 LEAST_ROWS = 30
 """A group with fewer rows in one of the notion's events cannot carry a limit."""
+_BLIND_BUDGET, _AWARE_BUDGET = 0.5, 0.9
+_MODEL_ERROR = 0.05  # a typical error in a gap that is worked out from the groups' probabilities
 _SIZES = np.append(0, np.geomspace(0.003, 3, 24))  # of λ·w, as a root mean square
 _BETWEEN = np.linspace(0, len(_SIZES) - 1, 40 * len(_SIZES))
 
@@ -54,12 +56,17 @@ def tilts(
     contrast: np.ndarray,
     threshold: float,
     limits: Sequence[float],
+    blind: bool = False,
 ) -> np.ndarray:
     """By [limit, cell]: the smallest tilt that meets each limit, or that comes nearest to it.
 
-    With several gaps, the tilt's direction is the best one for the first limit.
+    No tilt costs more than `budget` allows. With several gaps, the tilt's direction is the best
+    one for the first limit.
     """
-    contrast_of_row, contrast = contrast[:, cells] / len(cells), contrast[:, : in_cell.shape[1]]
+    observed, contrast = contrast[:, cells] / len(cells), contrast[:, : in_cell.shape[1]]
+    contrast_of_row = (
+        _denoised(observed, in_cell, contrast, risk > threshold) if blind else observed
+    )
     # Hard decisions make λ jump between folds, but soft ones understate the gap. So they are
     # sharper with more rows, and near a threshold where risks lie close together.
     width = 0.2 * threshold * (1 - threshold) * min(1, np.sqrt(600 / len(risk)))
@@ -77,10 +84,41 @@ def tilts(
         np.interp(_BETWEEN, knots, gap) for gap in np.float32(contrast_of_row) @ sigmoid(shifted)
     ]
     worst = np.abs(gaps).max(0)
+    costs = np.float32(risk - threshold) @ ((margin > 0)[:, None] - np.float32(shifted > 0))
+    affordable = np.interp(_BETWEEN, knots, costs) <= budget(risk, threshold, blind)
+    worst[1:][~np.logical_and.accumulate(affordable)[1:]] = np.inf
     # Where no tilt meets a limit, the last sliver of the gap is not worth any price.
     bounds = np.where(worst.min() <= np.array(limits), limits, worst.min() + 0.005)
     first = (worst <= bounds[:, None]).argmax(1)
     return np.outer(np.interp(_BETWEEN[first], knots, scales), direction @ contrast)
+
+
+def budget(risk: np.ndarray, threshold: float, blind: bool) -> float:
+    """The most that a rule may cost, as a sum of |risk − threshold| over the decisions it changes.
+
+    A constant decision meets every limit, so a rule must keep some of what the model gains over
+    the best constant. A blind rule keeps half, since its aim is less sure.
+    """
+    margin = risk - threshold
+    over_constant = min(margin.clip(0).sum(), (-margin).clip(0).sum())
+    return float(over_constant * (_BLIND_BUDGET if blind else _AWARE_BUDGET))
+
+
+def _denoised(
+    observed: np.ndarray, in_cell: np.ndarray, contrast: np.ndarray, decisions: np.ndarray
+) -> np.ndarray:
+    """Each row's weight in each gap, by [gap, row], for a rule that cannot see the groups.
+
+    Such a rule changes only the gap that the groups' probabilities give. The observed gap adds
+    sampling noise to that, and the error of those probabilities. The more rows, the more of the
+    difference is error, and the more of it counts.
+    """
+    # Both sides of a gap must weigh the same, or flagging everybody would show one.
+    ours, theirs = contrast.clip(0) @ in_cell.T, (-contrast).clip(0) @ in_cell.T
+    expected = ours / (ours.sum(1, keepdims=True) + 1e-12)
+    expected -= theirs / (theirs.sum(1, keepdims=True) + 1e-12)
+    noise = ((observed - expected) ** 2).sum(1, keepdims=True) * max(decisions.var(), 0.05)
+    return expected + (observed - expected) * _MODEL_ERROR**2 / (_MODEL_ERROR**2 + noise)
 
 
 def _direction(margin: np.ndarray, w: np.ndarray, contrast: np.ndarray, limit: float) -> np.ndarray:

@@ -4,6 +4,7 @@ Each leaves out a group of sites, so a site's own has seen none of its rows. Eve
 bias, which it solves for by itself, so differences in base rate do not distort the weights.
 """
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +12,13 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
+from fedbenefit.core.findings import ConvergenceWarning
 from fedbenefit.core.rows import Inputs
 
 STRENGTH = 5.0
 MOST_GROUPS = 10
-NEWTON_ROUNDS = 7
+NEWTON_ROUNDS = 25
+_CLOSE_ENOUGH = 1.0  # in deviance: what one useless input would add
 WIDEST_NEWTON = 400
 _SUREST = 40  # a logit; twice as much still has an exponential in single precision
 
@@ -124,16 +127,34 @@ def fit_shared(
         return _by_gradients(total, weights)
     # With many sites the models are alike, and one Hessian a site serves them all.
     curvature = "each" if len(sizes) <= MOST_GROUPS else "bound"
-    for round in range(NEWTON_ROUNDS):
-        now = total(weights, curvature)
-        step = np.linalg.solve(now.curvature + STRENGTH * np.eye(width), now.slope[..., None])[
-            ..., 0
-        ]
-        # The last step is not taken, since the biases belong to the weights before it.
-        if (step * now.slope).sum(1).max() < 1e-3 or round == NEWTON_ROUNDS - 1:
+    return _by_newton(lambda trial: total(trial, curvature), weights)
+
+
+def _by_newton(total: Callable[[np.ndarray], Sums], weights: np.ndarray) -> np.ndarray:
+    """Newton's method on all models at once. A step that does not lower the loss is shortened."""
+    models, width = weights.shape
+    loss, bias = np.full(models, np.inf), np.zeros(models)
+    step, decrement, size = np.zeros_like(weights), np.zeros(models), np.ones(models)
+    for _ in range(NEWTON_ROUNDS):
+        trial = weights - size[:, None] * step
+        now = total(trial)
+        # The sites' losses have single precision.
+        fell = now.loss <= loss - 1e-4 * size * decrement + 1e-6 * np.abs(now.loss)
+        hessian = now.curvature[fell] + STRENGTH * np.eye(width)
+        step[fell] = np.linalg.solve(hessian, now.slope[fell][..., None])[..., 0]
+        weights[fell], loss[fell], bias[fell] = trial[fell], now.loss[fell], now.bias[fell]
+        decrement[fell] = (step * now.slope).sum(1)[fell]
+        size = np.where(fell, np.minimum(3 * size, 1), size / 4)
+        if decrement.max() < 1e-3:
             break
-        weights = weights - step
-    return np.column_stack([weights, now.bias])
+    else:
+        _warn_if(decrement.max() > _CLOSE_ENOUGH)
+    return np.column_stack([weights, bias])
+
+
+def _warn_if(not_converged: bool) -> None:
+    if not_converged:
+        warnings.warn("The federation's model", ConvergenceWarning, stacklevel=3)
 
 
 def _by_gradients(total: Callable[[np.ndarray, str], Sums], start: np.ndarray) -> np.ndarray:
@@ -144,8 +165,9 @@ def _by_gradients(total: Callable[[np.ndarray, str], Sums], start: np.ndarray) -
         now = total(flat.reshape(start.shape) * scale, "none")
         return now.loss.sum(), (now.slope * scale).ravel()
 
-    options = {"maxfun": 80, "maxcor": 20, "ftol": 2e-6}
+    options = {"maxfun": 200, "maxcor": 20, "ftol": 2e-6}
     found = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options=options)
+    _warn_if(not found.success and found.jac @ found.jac > _CLOSE_ENOUGH * len(start))
     weights = found.x.reshape(start.shape) * scale
     return np.column_stack([weights, total(weights, "none").bias])
 

@@ -17,7 +17,7 @@ from fedbenefit.decision.goal import Goal
 from fedbenefit.decision.learners import Learners, Linear
 from fedbenefit.decision.model import SiteModel, blind_chances, bounded, known_chances
 from fedbenefit.decision.rule import large_groups
-from fedbenefit.decision.sides import Groups, Side, fold_mixes, side_of
+from fedbenefit.decision.sides import Groups, Side, as_saved, fold_mixes, side_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Site:
         self._fitted: dict[Shared | None, tuple[np.ndarray, np.ndarray, Linear | None]] = {}
         self._offsets: dict[Shared, np.ndarray] = {}
         self._sides: dict[tuple[Goal, Shared | None], Side] = {}
-        self._chances: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}
+        self._chances: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
     @cached_property
     def folds(self) -> np.ndarray:
@@ -90,16 +90,18 @@ class Site:
         codes = self.codes_among(large)
         if goal.attribute_at_decision:
             known = known_chances(codes, int(codes.max()) + 1)
-            return Groups(
-                codes, len(large), np.broadcast_to(known, (len(self.folds), *known.shape))
-            )
-        if tuple(large) not in self._chances:
-            self._chances[tuple(large)] = self.learners.group_chances(codes, int(codes.max()) + 1)
-        return Groups(codes, len(large), self._chances[tuple(large)][0])
+            by_draw = np.broadcast_to(known, (len(self.folds), *known.shape))
+            return Groups(codes, len(large), by_draw, known)
+        if goal.fairness not in self._chances:
+            by_label = len(goal.notion.events[0]) == 1
+            n_groups = int(codes.max()) + 1
+            self._chances[goal.fairness] = self.learners.group_chances(codes, n_groups, by_label)
+        fitted = self.group_chances(goal, self.learners.inputs)
+        return Groups(codes, len(large), self._chances[goal.fairness][0], fitted)
 
     def group_chances(self, goal: Goal, inputs: Inputs) -> np.ndarray:
         """For new rows, after `groups`."""
-        return blind_chances(inputs, self._chances[tuple(self.large_groups(goal))][1])
+        return blind_chances(inputs, self._chances[goal.fairness][1])
 
     def codes_among(self, chosen: list[int], codes: np.ndarray | None = None) -> np.ndarray:
         """Each row's place among the chosen groups. Any other row comes after them."""
@@ -120,14 +122,16 @@ class Site:
                 scores = np.dstack([scores, linear.logits])
             self._fitted[shared] = scores, fold_mixes(scores, self.labels, self.folds), linear
         if (goal, shared) not in self._sides:
-            scores, mixes, _ = self._fitted[shared]
-            side = side_of(scores, mixes, self.labels, self.folds, goal, self.groups(goal))
-            self._sides[goal, shared] = side
+            (scores, mixes, linear), groups = self._fitted[shared], self.groups(goal)
+            side = side_of(scores, mixes, self.labels, self.folds, goal, groups)
+            parts = [self.learners.own.fitted, self.learners.trees[2]]
+            fitted = np.column_stack([*parts, linear.fitted] if linear else parts)
+            self._sides[goal, shared] = as_saved(side, fitted, self.labels, goal, groups)
         return self._sides[goal, shared]
 
     def model(self, goal: Goal, shared: Shared | None, side: Side) -> SiteModel:
         """The side's learners, fitted on all rows."""
-        own, (_, trees), linear = self.learners.own, self.learners.trees, self._fitted[shared][2]
+        own, trees, linear = self.learners.own, self.learners.trees[1], self._fitted[shared][2]
         n = own.weights.shape[1]
         model = SiteModel(
             own_encoding=self.encoding,
@@ -147,7 +151,7 @@ class Site:
         if goal.attribute_at_decision:
             names = [self.attribute.groups[z] for z in large]
             return replace(model, attribute=self.attribute.name, groups=names)
-        return replace(model, group_weights=self._chances[tuple(large)][1])
+        return replace(model, group_weights=self._chances[goal.fairness][1])
 
 
 def large_groups_of(attribute: Attribute, labels: np.ndarray, goal: Goal) -> list[int]:

@@ -1,10 +1,11 @@
 """The decision's tables, from the sites' concluded assessments."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
+from fedbenefit.core.findings import Finding
 from fedbenefit.decision.assessment import Assessment
 from fedbenefit.decision.verdicts import Z
 
@@ -50,6 +51,27 @@ def decision_tables(
         table.insert(0, "dataset", dataset)
         table["synthetic"] = synthetic
     return tables
+
+
+def checks_table(dataset: str, findings: Sequence[Finding], synthetic: bool) -> pd.DataFrame:
+    columns = ["dataset", "check", "client", "column", "rows", "lines", "problem", "remedy"]
+    records = [
+        vars(finding) | {"dataset": dataset, "lines": " ".join(map(str, finding.lines))}
+        for finding in findings
+    ]
+    return pd.DataFrame(records, columns=columns).assign(synthetic=synthetic)
+
+
+def findings_in(checks: pd.DataFrame) -> list[Finding]:
+    """The findings of a table that `checks_table` made."""
+    return [
+        Finding(
+            **{key: row[key] for key in ("check", "client", "column", "problem", "remedy")},
+            rows=int(row["rows"]),
+            lines=tuple(map(int, row["lines"].split())),
+        )
+        for row in checks.to_dict("records")
+    ]
 
 
 def _summary(rows: list[dict], largest: str) -> pd.DataFrame:

@@ -1,12 +1,12 @@
 """Gradient-boosted trees from LightGBM, sized to a site."""
 
-import importlib
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from fedbenefit.core.boosting import lightgbm
 from fedbenefit.core.rows import Inputs, slots_of
 
 # Trees overfit when they may group many levels freely, so these are split in their natural order.
@@ -19,7 +19,7 @@ def preload(*, with_wrappers: bool) -> None:
     if hide:
         sys.modules["sklearn"] = None  # type: ignore[assignment]  # as if it were not installed
     try:
-        importlib.import_module("lightgbm")
+        lightgbm()
     finally:
         if hide:
             del sys.modules["sklearn"]
@@ -57,12 +57,10 @@ def settings(n: int) -> tuple[dict[str, Any], int]:
 
 def grow(matrix: np.ndarray, unordered: list, labels: np.ndarray, train: np.ndarray) -> Iterator:
     """A booster for each column of `train`."""
-    import lightgbm
-
     params, rounds = settings(len(labels))
-    binned = lightgbm.Dataset(matrix, labels, categorical_feature=unordered, params=params)
+    binned = lightgbm().Dataset(matrix, labels, categorical_feature=unordered, params=params)
     for rows in train.T:
-        booster = lightgbm.Booster(params, binned.subset(np.flatnonzero(rows).tolist()))
+        booster = lightgbm().Booster(params, binned.subset(np.flatnonzero(rows).tolist()))
         for _ in range(rounds):
             booster.update()
         yield booster
@@ -70,8 +68,6 @@ def grow(matrix: np.ndarray, unordered: list, labels: np.ndarray, train: np.ndar
 
 def logits_of(booster: Any, matrix: np.ndarray) -> np.ndarray:
     """`booster` may be its stored text."""
-    import lightgbm
-
     if isinstance(booster, str):
-        booster = lightgbm.Booster(model_str=booster)
+        booster = lightgbm().Booster(model_str=booster)
     return booster.predict(matrix, raw_score=True, num_threads=1) if len(matrix) else np.zeros(0)

@@ -87,9 +87,15 @@ def _broken_limit(row: Row) -> str:
     if not row["limit_enforced"]:
         return ""
     sides = [side for side in ("alone", "joined") if row[f"gap_low_{side}"] > row["limit"]]
-    if len(sides) == 2:
-        return " Both models clearly break the fairness limit."
-    return f" The {sides[0]} model clearly breaks the fairness limit." if sides else ""
+    if not sides:
+        return ""
+    who = "Both models clearly break" if len(sides) == 2 else f"The {sides[0]} model clearly breaks"
+    reachable = math.ceil(100 * max(row[f"gap_{side}"] for side in sides))
+    return (
+        f" {who} the fairness limit, since keeping it would cost too much of what a model gains "
+        f"over guessing. A limit of {reachable} points can be kept. A rule that may read the "
+        "attribute usually keeps a tighter one."
+    )
 
 
 def _on_the_gain(row: Row) -> tuple[str, str]:

@@ -64,7 +64,7 @@ def add_up(site: Site, told: Told, brief: Brief, encoding: Encoding, **round: An
         raise Refusal("it has too few rows to send sums of them.")
     if any(_READS.get(e["kind"], "") != brief.kinds.get(e["column"]) for e in encoding):
         raise Refusal("the server's encoding does not fit the columns that it outlined.")
-    return decide.add_up(member, encoding=encoding, **round)
+    return decide.add_up(member, brief, encoding=encoding, **round)
 
 
 @one_thread()
@@ -93,6 +93,8 @@ def conclusion(
     if site.out:
         _publish(site, OwnFile(site, told), brief, replace(found, row=row))
     pending.unlink()
+    for finding in found.findings:
+        warn(str(finding))
     print(f"{site.client}: {row['text']}", flush=True)
     if _withholds(site, brief, row):
         return {"verdict": WITHHELD, "evidence": ""}

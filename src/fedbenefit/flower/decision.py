@@ -82,7 +82,9 @@ def decide(
     study = settled(task, surveys, warn)
     brief = brief_of(study, _Sites.dataset)
     sites = _Sites(names, ask, task.told, brief, warn)
-    found, largest = assessed(sites, brief, _objectives(task, study))
+    found, largest, findings = assessed(sites, brief, _objectives(task, study))
+    for finding in findings:
+        tell(f"Warning: {finding}")
     rows = {name: site.row for name, site in found.items()}
     borrowed = borrowed_estimates(rows)
     verdicts = sites.ask(
@@ -93,7 +95,12 @@ def decide(
     common = {"measure": goal.measure, "limit": goal.limit, "margin": brief.margin}
     common["fairness"] = goal.fairness if brief.attributes else ""
     answers = {n: Assessment(_row(common | rows[n] | borrowed[n] | verdicts[n])) for n in names}
-    _write(Decision(sites.dataset, answers, largest), study, warnings, Path(task.out))
+    _write(
+        Decision(sites.dataset, answers, largest, findings=findings),
+        study,
+        warnings,
+        Path(task.out),
+    )
 
 
 def draft(task: Decide) -> Study:
@@ -167,7 +174,8 @@ def _row(row: Row) -> Row:
     return row | {"text": f"{text} The site's own page gives the reasons."}
 
 
-FILES = ("tables/decision.csv", "tables/decision_summary.csv", "warnings.txt", "report.html")
+_TABLES = ("decision", "decision_summary", "data_checks")
+FILES = (*(f"tables/{name}.csv" for name in _TABLES), "warnings.txt", "report.html")
 
 
 def _write(decision: Decision, study: Study, warnings: list[str], out: Path) -> None:
@@ -176,7 +184,7 @@ def _write(decision: Decision, study: Study, warnings: list[str], out: Path) -> 
     content["attributes"] = [each.model_dump(exclude_none=True) for each in study.attributes]
     origin = {"study": content, "versions": {"fedbenefit": metadata.version("fedbenefit")}}
     with hold(out), writing(out, FILES):
-        for name in ("decision", "decision_summary"):
+        for name in _TABLES:
             write_table(tables[name], out / "tables" / f"{name}.csv")
         write_text(out / "warnings.txt", "".join(f"{text}\n" for text in warnings))
         write_text(out / "report.html", html.render(tables, [], {}, origin))

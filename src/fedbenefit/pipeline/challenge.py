@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from fedbenefit.config.specs import NONE, OWN, Brief
+from fedbenefit.data.checks.client import repaired
 from fedbenefit.data.columns import TEST
 from fedbenefit.decision.challenge import Challenger, Contest
 from fedbenefit.decision.goal import Goal
@@ -48,7 +49,7 @@ def challenge(
 def contests(
     member: Member, brief: Brief, goal: Goal, stated: str, challengers: Mapping[str, Challenger]
 ) -> list[dict[str, Any]]:
-    rows = member.table()
+    rows = repaired(member.table(), brief.kinds, member.name)[0]
     attribute, is_test = objective_of(rows, brief, goal, stated), rows[TEST].to_numpy(bool)
     of_training = replace(attribute, codes=attribute.codes[~is_test])
     site = Site(member.name, rows[~is_test], brief.kinds, of_training, brief.seed)

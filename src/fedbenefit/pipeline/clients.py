@@ -87,7 +87,7 @@ class LocalTables(_InThisProcess):
     def __init__(
         self, dataset: str, rows: "pd.DataFrame", *, cores: int = 1, synthetic: bool = False
     ) -> None:
-        self.dataset, self.cores, self.synthetic = dataset, cores, synthetic
+        self.dataset, self.rows, self.cores, self.synthetic = dataset, rows, cores, synthetic
         places = rows.groupby(CLIENT, sort=False, observed=True).indices
         self.members = {str(c): Member(str(c), table=partial(rows.take, places[c])) for c in places}
         self.names = list(self.members)

@@ -164,7 +164,10 @@ def _write_site(
         table[table["client"] == row["client"]]
         for table in (tables["decision_groups"], tables["decision_curves"])
     )
-    write_text(folder / "answer.html", render(row, groups, curves, study))
+    write_text(
+        folder / "answer.html",
+        render(row, groups, curves, study, decision.findings_of(row["client"])),
+    )
     for side in site.models:
         save_model(folder / f"{side}.npz", site, side, reading)
 

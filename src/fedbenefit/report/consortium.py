@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from fedbenefit.decision.tables import findings_in
 from fedbenefit.report import gains, terms
 from fedbenefit.report.caveats import title
 from fedbenefit.report.options import Tables
@@ -15,6 +16,7 @@ def decisions(tables: Tables, study: Mapping[str, Any]) -> list[dict[str, Any]]:
     rows, summary = (
         terms.records(tables.get(name, [])) for name in ("decision", "decision_summary")
     )
+    checks = tables.get("data_checks")
     return [
         _of_dataset(
             [row for row in rows if row["dataset"] == name],
@@ -25,6 +27,7 @@ def decisions(tables: Tables, study: Mapping[str, Any]) -> list[dict[str, Any]]:
             },
         )
         | {"title": title(name), "predicted": terms.predicted(study, name)}
+        | {"findings": [] if checks is None else findings_in(checks[checks["dataset"] == name])}
         for name in dict.fromkeys(row["dataset"] for row in rows)
     ]
 

@@ -1,8 +1,9 @@
 """answer.html: one site's answer on one sheet, made from that site's rows of the tables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from fedbenefit.core.findings import Finding
 from fedbenefit.report import terms
 from fedbenefit.report.charts import Axis
 from fedbenefit.report.templating import fill, percent, points, short
@@ -14,7 +15,9 @@ _COSTLY = 0.02
 _CHEAPER = "--attribute-at-decision"
 
 
-def render(row: Row, groups: Rows, curves: Rows, study: Mapping[str, Any]) -> str:
+def render(
+    row: Row, groups: Rows, curves: Rows, study: Mapping[str, Any], findings: Sequence[Finding] = ()
+) -> str:
     """From the site's rows of decision.csv, decision_groups.csv and decision_curves.csv."""
     row = terms.filled(row)
     compared = terms.has_gain(row)
@@ -29,6 +32,7 @@ def render(row: Row, groups: Rows, curves: Rows, study: Mapping[str, Any]) -> st
         "site.html",
         row=row,
         option=_CHEAPER,
+        findings=findings,
         sides=sides,
         look=terms.VERDICTS[row["verdict"]],
         sentence=(row["text"] or "").removesuffix(row["limit_note"] or "").strip(),

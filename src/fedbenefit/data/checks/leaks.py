@@ -1,0 +1,67 @@
+"""Inputs that give the label away, as one that is recorded after the outcome does."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from fedbenefit.core.findings import Finding
+from fedbenefit.data.checks.lines import first_lines
+from fedbenefit.data.columns import LABEL
+
+_MIN_ROWS = 30
+_MIN_OF_A_CLASS = 10
+_GIVES_AWAY = 0.9  # the share of a blind guess's errors that one column removes
+_PURE = 0.98
+_REMEDY = "If it is not known before the outcome, leave the column out."
+
+
+def leak_findings(rows: pd.DataFrame, kinds: Mapping[str, str], client: str) -> list[Finding]:
+    labels = rows[LABEL].to_numpy(int)
+    if len(labels) < _MIN_ROWS or np.bincount(labels, minlength=2).min() < _MIN_OF_A_CLASS:
+        return []
+    findings = []
+    for name in kinds:
+        column = rows[name]
+        is_filled = column.notna().to_numpy() & (column != "").to_numpy()
+        if _marks_one_class(is_filled, labels):
+            problem, shown = "It is filled in for one of the two outcomes only.", is_filled
+        elif gives_away(column, labels):
+            problem, shown = "By itself, it tells nearly every outcome.", labels == 1
+        else:
+            continue
+        findings.append(
+            Finding(
+                check="leaked_label",
+                problem=f"{problem} The models then look better than they are.",
+                remedy=_REMEDY,
+                column=name,
+                client=client,
+                rows=int(shown.sum()),
+                lines=first_lines(rows, shown),
+            )
+        )
+    return findings
+
+
+def gives_away(column: pd.Series, target: np.ndarray) -> bool:
+    """Whether each level's majority predicts nearly all of `target`. No row votes for itself."""
+    if column.dtype.kind == "f" and column.nunique() > (bins := min(100, len(column) // 15)):
+        column = column.rank(pct=True, method="min") * bins // 1
+    levels = pd.factorize(column, use_na_sentinel=False)[0]
+    counts = np.zeros((levels.max() + 1, target.max() + 2), int)
+    np.add.at(counts, (levels, target), 1)
+    ranked = np.sort(counts, axis=1)
+    right = ranked[ranked[:, -1] - 1 > ranked[:, -2], -1].sum() / len(target)
+    blind = counts.sum(0).max() / len(target)
+    return bool(blind < 1 and right - blind >= _GIVES_AWAY * (1 - blind))
+
+
+def _marks_one_class(is_filled: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether nearly all filled rows are of one class, and cover half of it."""
+    filled = np.bincount(labels[is_filled], minlength=2)
+    label, share = filled.argmax(), np.mean(labels == filled.argmax())
+    is_pure = filled[label] >= _PURE * filled.sum()
+    covers_half = filled[label] >= 0.5 * np.sum(labels == label)
+    # A common class fills most rows by chance.
+    return bool(is_pure and covers_half and share < 0.8 and share ** filled[label] < 1e-6)
