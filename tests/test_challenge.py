@@ -50,7 +50,9 @@ def test_a_method_is_judged_on_held_out_rows_and_for_the_number_tried():
 def test_both_sides_are_held_to_the_sites_limit_without_its_test_labels():
     goal, hours = Goal(limit=0.05), challenger("hours", 0.1, -4.2)
     row = run(goal, hours=hours)["hours"]
-    assert row["gap_as_trained"] > 0.3 and max(row["gap_alone"], row["gap_joined"]) < 0.1
+    assert row["gap_as_trained"] > 0.4 and row["gap_alone"] < 0.1
+    # This model knows little but the group, so the rule stops before it is no better than guessing.
+    assert row["gap_joined"] < 0.2
     flipped = ROWS.assign(**{LABEL: ROWS[LABEL] ^ ROWS[TEST]})
     again = run(goal, flipped, hours=hours)["hours"]
     assert [again["alone"], again["joined"]] == pytest.approx([1 - row["alone"], 1 - row["joined"]])

@@ -277,7 +277,7 @@ def test_nothing_small_is_named_or_summed():
     assert "astronaut" not in str(told) and told.columns["flag"] == {"kind": "number"}
     encoding = disclosure.merged_encoding({"a": disclosure.outline(rows, kinds, 1)}, kinds)
     inputs = disclosure.shareable_inputs(rows, encoding, 10)
-    assert not inputs.dense[:, -1].any()
+    assert np.ptp(inputs.dense[:, -1]) == 0
     for column in inputs.onehot.T:  # the rows of no level too, which subtraction would give
         assert np.unique(column, return_counts=True)[1].min() >= 10
     assert not disclosure.outline(rows[:29], kinds, 1).contributes

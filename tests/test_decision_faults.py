@@ -110,16 +110,16 @@ def test_the_table_describes_the_saved_models_where_scores_are_tied(levels, size
         weights = 1 / np.bincount(y)[y]
     error = 1 / np.sqrt(size)
     for row in results.tables["decision"].to_dict("records"):
+        scores = {}
         for side in ("alone", "joined"):
             decided = results.site_model(row["client"], side).predict(new)
-            score = np.average(decided == y, weights=weights)
+            score = scores[side] = np.average(decided == y, weights=weights)
             gap = GAPS[row["fairness"]](y, decided, sensitive_features=new["sex"])
             flagged = (row[f"caught_{side}"] + row[f"false_alarms_{side}"]) / 1000
             assert row[side] == pytest.approx(score, abs=1.3 * error)
             assert row[f"gap_{side}"] == pytest.approx(gap, abs=3 * error)
             assert flagged == pytest.approx(decided.mean(), abs=1.5 * error)
-        if size > 1000:
-            assert row["verdict"] != "join"
+        assert row["verdict"] != "join" or scores["joined"] > scores["alone"]
 
 
 @pytest.mark.parametrize("wild", [5e6, -999])

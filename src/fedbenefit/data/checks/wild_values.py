@@ -12,11 +12,12 @@ from fedbenefit.core.findings import Finding
 from fedbenefit.data.checks.lines import first_lines
 from fedbenefit.data.values import numbers
 
-_GAP = 4
-"""A wild value lies this many times the range of the other values away from them."""
-_GAP_AMONG_FEW = 200
-"""The same, where there are so few other values that their range says little."""
 _FEW_VALUES = 8
+_GAPS = ((20, 4), (_FEW_VALUES, 12), (0, 200))
+"""From so many other values on, a wild one lies so many times their range away from them.
+
+The range of a few values says little.
+"""
 _MIN_ROWS = 10
 _MAX_SHARE = 0.25
 
@@ -65,7 +66,7 @@ def _highest_sane(known: np.ndarray, distinct: np.ndarray, bottom: float) -> flo
     candidates = max(3, len(distinct) // 20)
     for last in range(max(len(distinct) - 1 - candidates, 1), len(distinct) - 1):
         top, beyond = distinct[last], distinct[last + 1]
-        factor = _GAP if last + 1 >= _FEW_VALUES else _GAP_AMONG_FEW
+        factor = next(gap for others, gap in _GAPS if last + 1 >= others)
         if top <= bottom or beyond - top <= factor * (top - bottom):
             continue
         # An amount with a heavy tail, such as a cost, has wide gaps. Its logarithm has none.
