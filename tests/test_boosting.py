@@ -2,15 +2,27 @@
 
 import ctypes
 import sys
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
+import fedbenefit
 from fedbenefit.core.boosting import lightgbm
 from fedbenefit.core.errors import UserError
 
+OLD = Path(__file__).with_name("released") / "format1_decision"
 
-def test_lightgbm_is_the_module():
-    assert lightgbm() is sys.modules["lightgbm"]
+
+def break_lightgbm(monkeypatch, fault):
+    def fail(path):
+        raise OSError(fault)
+
+    lightgbm()  # so that only LightGBM itself is imported anew
+    for name in [name for name in sys.modules if name.partition(".")[0] == "lightgbm"]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setattr(ctypes.cdll, "LoadLibrary", fail)
 
 
 @pytest.mark.parametrize(
@@ -24,13 +36,19 @@ def test_lightgbm_is_the_module():
 def test_a_library_that_does_not_load_is_named_with_its_remedy(
     monkeypatch, platform, fault, remedy
 ):
-    def fail(path):
-        raise OSError(fault)
-
-    lightgbm()  # so that only LightGBM itself is imported anew
-    for name in [name for name in sys.modules if name.partition(".")[0] == "lightgbm"]:
-        monkeypatch.delitem(sys.modules, name)
-    monkeypatch.setattr(ctypes.cdll, "LoadLibrary", fail)
+    break_lightgbm(monkeypatch, fault)
     monkeypatch.setattr(sys, "platform", platform)
     with pytest.raises(UserError, match=remedy):
         lightgbm()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_deciding_and_scoring_name_the_remedy(monkeypatch):
+    break_lightgbm(monkeypatch, "libgomp.so.1: cannot open shared object file")
+    rows = pd.DataFrame({"site": ["a", "b"] * 100, "y": [0, 0, 1, 1, 1] * 40})
+    rows["x"] = np.random.default_rng(0).normal(size=200).round(2)
+    with pytest.raises(UserError, match="OpenMP"):
+        fedbenefit.decide(rows, client="site", label="y")
+    with pytest.raises(UserError, match="OpenMP"):
+        model = fedbenefit.load_model(OLD / "blind/sites/north/joined.npz")
+        model.risk(pd.read_csv(OLD / "patients.csv"))

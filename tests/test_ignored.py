@@ -80,10 +80,8 @@ def test_log_1_is_a_log_scale_where_there_can_be_one():
     assert normalise(RANGE | {"low": 0}, None)["log"] is False
 
 
-def test_five_year_incomes_are_said_to_be_unadjusted():
-    (caution,) = study_cautions(load_study(acs={"horizon": "5-Year"}))
-    assert "ADJINC" in caution and "folktables" in caution
-    assert not study_cautions(load_study(acs={"horizon": "5-Year"}, datasets=["employment"]))
+def test_five_year_files_get_no_warning():
+    assert not study_cautions(load_study(acs={"horizon": "5-Year"}))
 
 
 def test_a_target_without_an_attribute_counts_only_if_the_method_reads_it():

@@ -6,7 +6,6 @@ import re
 import shutil
 import warnings
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -118,27 +117,13 @@ def test_a_column_in_another_unit_is_named(model, rows, factor):
     assert message.startswith("Column 'age', lines 1, 2, 3, 4, 5 and more") and "unit" in message
 
 
-def without_bounds(model):
-    """As a model that stores none."""
-    encoding = [{k: v for k, v in e.items() if k not in ("low", "high")} for e in model.encoding]
-    return replace(model, encoding=encoding)
-
-
 @pytest.mark.parametrize("side", ["alone", "joined"])
 def test_long_tails_are_scored_as_they_are(results, side):
-    model, rows = without_bounds(results.site_model("north", side)), patients(5000, 2)
+    model, rows = results.site_model("north", side), patients(5000, 2)
     rows.loc[0, "gain"] = 99_999
     scores, messages = scored(model, rows)
     assert not messages
     assert np.array_equal(scores["risk"], model.model.risk(encode(rows, model.encoding)))
-
-
-def test_stored_bounds_decide_where_there_are_any(model, rows):
-    encoding = without_bounds(model).encoding
-    next(entry for entry in encoding if entry["column"] == "age").update(low=30, high=5000)
-    ages = rows[:3].assign(age=[29, 30, 5000])
-    (message,) = scored(replace(model, encoding=encoding), ages)[1]
-    assert message.startswith("Column 'age', line 1: ")
 
 
 @pytest.mark.parametrize("column", ["score", "ward"])

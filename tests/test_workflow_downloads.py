@@ -6,6 +6,7 @@ import os
 import re
 import zipfile
 
+import pandas as pd
 import pytest
 from loopback import cached_files, closed_port, serve
 from workflows import ROOT, Workspace, tiny
@@ -13,6 +14,7 @@ from workflows import ROOT, Workspace, tiny
 from fedbenefit.core.files import sha256
 from fedbenefit.data.acs.pums import SYNTHETIC_MARK
 from fedbenefit.data.acs.synthetic import write_mirror
+from fedbenefit.data.columns import LABEL
 
 CENSUS = tiny(source="census")
 RECEIPT = "results/tiny/data/sources/WY.json"
@@ -140,3 +142,20 @@ def test_both_tasks_run_on_the_real_files(workspace, real_data):
         RECEIPT.replace("tiny", "other"), study=study | {"name": "other"}, mirror=url
     )
     assert other.jobs == {"download_state/WY"}
+
+
+def test_five_year_incomes_are_adjusted_unless_the_study_says_otherwise(workspace, tmp_path):
+    site = tmp_path / "five"
+    write_mirror(site, ["WY"], year=2018, horizon="5-Year", rows=500, seed=0)
+
+    def with_factor(files):
+        head, *lines = files["psam_p56.csv"].splitlines()
+        return {"a.csv": b"\n".join([head + b",ADJINC", *(line + b",1200000" for line in lines)])}
+
+    rewrite(site, with_factor)
+    rich = []
+    for keys in ({}, {"adjust_income": False}):
+        study = CENSUS | {"acs": CENSUS["acs"] | {"horizon": "5-Year", **keys}}
+        workspace.run(WYOMING, study=study, mirror=site, cores=1)
+        rich.append(pd.read_parquet(workspace.folder / WYOMING)[LABEL].sum())
+    assert rich[0] > rich[1] > 0

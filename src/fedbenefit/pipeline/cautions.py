@@ -42,12 +42,6 @@ def study_cautions(study: Study, *, in_memory: bool = False) -> list[str]:
         cautions += _unclear_logs(study, name)
     for name in study.methods:
         cautions += unused_names(kind_of(study, name))
-    if study.source == "census" and study.acs.horizon == "5-Year" and "income" in study.datasets:
-        cautions.append(
-            "A 5-Year file gives each income in the dollars of its own year. Like folktables, "
-            "`income` does not adjust them by ADJINC, so fewer of the earlier years' people pass "
-            "$50,000. For one year's dollars, set `acs.horizon: 1-Year`."
-        )
     return list(dict.fromkeys(cautions))
 
 

@@ -52,7 +52,7 @@ def _earlier_settings(folder: Path) -> list[str]:
     from fedbenefit.data.table.saving import check_replaceable
 
     ours, study = Manifest(folder).entries, folder / "study.yaml"
-    names = [name for name in ("provenance.json", "config.resolved.yaml") if name in ours]
+    names = sorted(ours.keys() & {"provenance.json", "config.resolved.yaml"})
     if not study.is_file():
         return names
     try:

@@ -55,8 +55,6 @@ def _range(entries: Sequence[Entry], extremes: Span | None) -> Range | None:
         cuts = [entry["cuts"] for entry in entries if len(entry.get("cuts", ())) >= _FEWEST_CUTS]
         moments = [(float(np.median(each)), (each[-1] - each[0]) / 3) for each in cuts]
     usual = [(mean - _USUAL * sd, mean + _USUAL * sd) for mean, sd in moments]
-    if stated := [(entry["low"], entry["high"]) for entry in numbers if "low" in entry]:
-        return Range(extremes or _hull(usual or stated), _hull(stated))
     if extremes:
         # The federation's entry comes second, and widens a small site's range.
         return Range(extremes, _hull([_padded(extremes, numbers[0]["fill"]), *usual[1:]]))
