@@ -29,13 +29,7 @@ if study.source == "table":
         benchmark:
             path("benchmarks/read_table.tsv")
         params:
-            checksums=lambda w: plan.table_checksums,
-            # Objectives are left out, so that changing one retrains only what depends on it.
-            table=lambda w: study.table.model_dump() | {"objectives": {}},
-            sensitive=lambda w: study.attribute_columns,
-            attributes=lambda w: plan.attributes if study.table.partition else [],
-            test_share=study.test_share,
-            seed=study.seed,
+            table=lambda w: plan.table_reading(),
             code=plan.code("read_table"),
         conda:
             CONDA

@@ -1,6 +1,8 @@
+# Without a grid, this job reads the user's table itself, so that no copy of its rows is written.
 rule decide_dataset:
     input:
-        clients=client_files(),
+        clients=client_files() if plan.keeps_rows else [],
+        receipts=[] if plan.keeps_rows else downloads(),
         objectives=[path("data/{dataset}/objectives.json")] * plan.has_grid,
     output:
         decision=path("decision/{dataset}.npz"),
@@ -12,6 +14,7 @@ rule decide_dataset:
     threads: 8
     params:
         brief=lambda w: asdict(brief_of(study, w.dataset)),
+        table=lambda w: None if plan.keeps_rows else plan.table_reading(),
         stated=lambda w: plan.stated(w.dataset),
         clients=study.acs.states,
         code=plan.code("decide_dataset"),

@@ -5,6 +5,7 @@ from fedbenefit.decision.trees import preload
 from fedbenefit.pipeline.clients import LocalTables
 from fedbenefit.pipeline.decide import decide
 from fedbenefit.workflow.job import job
+from fedbenefit.workflow.table import read_table_rows
 
 # On macOS and Windows, each worker process imports this file.
 if __name__ == "__main__":
@@ -12,7 +13,10 @@ if __name__ == "__main__":
         files, p, dataset = snakemake.input, snakemake.params, snakemake.wildcards.dataset
         # With a grid, a user's method may run in this process later, and want all of LightGBM.
         preload(with_wrappers=bool(files.objectives))
-        rows, synthetic = load_rows(files.clients)
+        if p.table:
+            rows, synthetic = read_table_rows(p.table, files.receipts, snakemake.config), False
+        else:
+            rows, synthetic = load_rows(files.clients)
         objectives = read_json(files.objectives[0])["objectives"] if files.objectives else p.stated
         clients = LocalTables(dataset, rows, cores=snakemake.threads, synthetic=synthetic)
         decide(clients, Brief(**p.brief), objectives).save(snakemake.output.decision)

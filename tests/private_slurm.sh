@@ -48,9 +48,12 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 MinJobAge=3600
 KillWait=3
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 NodeName=$host NodeAddr=127.0.0.1 CPUs=4 RealMemory=32000
 PartitionName=main Nodes=ALL Default=YES State=UP
 PartitionName=other Nodes=ALL State=UP
+PartitionName=urgent Nodes=ALL PriorityTier=2 State=UP
 CONF
 
 (umask 077 && head -c 128 /dev/urandom >$state/munge.key)

@@ -1,5 +1,6 @@
 """The SLURM profile, against a real one-node SLURM."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -7,10 +8,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import snakemake_executor_plugin_slurm as plugin
 from workflows import FEDBENEFIT, Workspace, call, with_study
 
 from fedbenefit.data.acs.synthetic import write_mirror
 from fedbenefit.workflow.notices import LOG
+from fedbenefit.workflow.slurm import correct_slurm_plugin
 
 PROFILE = ["--profile", "slurm", "--slurm-init-seconds-before-status-checks", "2"]
 PROFILE += ["--seconds-between-status-checks", "1"]
@@ -20,11 +23,14 @@ MADE = [
     "results/tiny/runs/income/puffle-mixed-SEX.npz",
 ]
 RUN = [*FEDBENEFIT, "run", "study.yaml", *MADE]
-# Runs its arguments, cancels the first tuning batch once it runs, and then lists every job.
+# Runs its arguments, cancels the first tuning batch, preempts the first training batch, and then
+# lists every job.
 DRIVER = """
 (
     until id=$(squeue -h -t RUNNING -o '%i %k' | grep -m1 tune_run); do sleep 0.2; done
     scancel "${id%% *}"
+    until squeue -h -t RUNNING -o %k | grep -q train_together; do sleep 0.2; done
+    sbatch --partition=urgent --exclusive --comment=urgent --output=/dev/null --wrap=true
 ) &
 "$@"
 code=$?
@@ -57,7 +63,7 @@ def submitted(slurm, tmp_path_factory):
 def jobs(submitted):
     keys = ("name", "state", "memory", "time", "partition", "account")
     lines = (submitted / "jobs.txt").read_text().splitlines()
-    return [dict(zip(keys, line.split("|"), strict=True)) for line in lines]
+    return [dict(zip(keys, line.split("|"), strict=True)) for line in lines if "urgent" not in line]
 
 
 def megabytes(job):
@@ -90,7 +96,40 @@ def test_a_cancelled_job_is_retried_with_more_memory_and_time(jobs):
     assert (first["state"], second["state"]) == ("CANCELLED", "COMPLETED")
     assert megabytes(second) == 2 * megabytes(first)
     assert seconds(second) == 3 * seconds(first)
-    assert all(job["state"] == "COMPLETED" for job in jobs if job is not first)
+
+
+def test_a_preempted_job_that_is_not_requeued_is_submitted_again(jobs):
+    states = [job["state"] for job in jobs if "train_together" in job["name"]]
+    assert states == ["PREEMPTED", "COMPLETED"]
+    assert sum(job["state"] != "COMPLETED" for job in jobs) == 2
+
+
+def test_bad_input_is_submitted_once(slurm, tmp_path):
+    (tmp_path / "people.csv").write_text("site,age\nnorth,30\n")
+    table = {"path": "people.csv", "client": "site", "label": "ill", "columns": {"age": "number"}}
+    study = {"name": "bad", "source": "table", "datasets": ["data"], "methods": [], "table": table}
+    with_study(tmp_path, study | {"attributes": []})
+    driver = ["bash", "-c", '"$@"; squeue -h -t all -o %T >jobs.txt', "driver"]
+    outcome = call([*slurm, *driver, *FEDBENEFIT, "run", "study.yaml", *PROFILE], tmp_path)
+    assert "no header with the label column 'ill'" in outcome.output
+    assert (tmp_path / "jobs.txt").read_text().split() == ["FAILED"]
+
+
+def test_only_a_job_that_has_left_the_queue_counts_as_ended(monkeypatch):
+    """The private SLURM has no sacct, whose answers differ from squeue's."""
+    answers = {
+        "sacct": {"1": "CANCELLED by 1000", "2": "PREEMPTED", "3": "PREEMPTED", "4": "RUNNING"},
+        "squeue": {"3": "PENDING", "4": "RUNNING"},
+    }
+
+    async def query(command, logger):
+        return answers[command.split()[0]], 0.1
+
+    monkeypatch.setattr(plugin, "query_job_status", query)
+    monkeypatch.setattr(plugin.Executor, "handle_job_error", plugin.Executor.handle_job_error)
+    correct_slurm_plugin(started=0)
+    states, _ = asyncio.run(plugin.query_job_status("sacct", None))
+    assert states == {"1": "CANCELLED", "2": "CANCELLED", "3": "PENDING", "4": "RUNNING"}
 
 
 def test_small_jobs_are_batched(submitted, jobs):

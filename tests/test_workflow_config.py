@@ -1,5 +1,6 @@
 """config.yaml, the schema and docs/configuration.md stay in step, and mistakes are explained."""
 
+import json
 import re
 import typing
 
@@ -8,7 +9,7 @@ import yaml
 from pydantic import BaseModel
 from workflows import ROOT
 
-from fedbenefit.config.loading import read_yaml, validate
+from fedbenefit.config.loading import parse_overrides, read_yaml, validate
 from fedbenefit.config.study import Study
 from fedbenefit.core.errors import UserError
 from fedbenefit.methods.registry import BUILT_IN, method_class
@@ -80,6 +81,38 @@ def test_numbers_that_arrive_as_text_are_read():
     plan = Layout({"seeds": ["1", "2"], "settings": {"puffle": {"params": {"lambda": "1e-5"}}}})
     assert plan.study.seeds == [1, 2]
     assert plan.runs["income", "puffle-mixed-SEX"].space["lambda"] == 1e-5
+
+
+def settings_in(section, prefix=""):
+    for key, value in section.items():
+        if isinstance(value, dict) and value and all(map(str.isidentifier, value)):
+            yield from settings_in(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}={json.dumps(value)}"
+
+
+@pytest.mark.parametrize("file", [ROOT / "config.yaml", *STUDIES], ids=lambda file: file.stem)
+def test_every_setting_can_be_typed_with_a_dotted_key(file):
+    study = read_yaml(file)
+    study.pop("format", None)
+    typed, read = Layout(parse_overrides(settings_in(study))), Layout(study)
+    assert typed.resolved() | {"settings": {}} == read.resolved() | {"settings": {}}
+    assert typed.runs == read.runs  # Hyperparameters get their types here.
+
+
+def test_typed_values_stay_text_unless_they_are_null():
+    typed = ["decision.limit=null", "table.positive=[yes, 01, 'null']", "output=a: b: c"]
+    assert parse_overrides(typed) == {
+        "decision": {"limit": None},
+        "table": {"positive": ["yes", "01", "null"]},
+        "output": "a: b: c",
+    }
+
+
+@pytest.mark.parametrize("entry", ["results/demo/report.html", "decision..limit=1", "=1"])
+def test_a_malformed_setting_is_named(entry):
+    with pytest.raises(UserError, match="--config takes KEY=VALUE"):
+        parse_overrides([entry])
 
 
 def test_mappings_merge_and_lists_replace():

@@ -43,9 +43,10 @@ set-resources:
   choose_objectives: &reads_data
     mem_mb: int(750 + 5 * input.size_mb) * 2 ** (attempt - 1)
     runtime: int(5 + input.size_mb / 50) * 3 ** (attempt - 1)
-  decide_dataset: &decides # its input is compressed, and each core has a process
-    mem_mb: int(2000 + 200 * input.size_mb) * 2 ** (attempt - 1)
-    runtime: int(15 + 2 * input.size_mb) * 3 ** (attempt - 1)
+  # Its input is compressed, and each core has a process. A table that it reads itself is no input.
+  decide_dataset: &decides
+    mem_mb: int(2000 + 200 * max(input.size_mb, 10)) * 2 ** (attempt - 1)
+    runtime: int(15 + 2 * max(input.size_mb, 10)) * 3 ** (attempt - 1)
   challenge_alone: *decides
   write_sites: *reads_data
   train_alone: &trains # its processes share the rows, and each works on one client

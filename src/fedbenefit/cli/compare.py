@@ -49,11 +49,17 @@ def run_command(arguments: Namespace) -> int:
     pa.default_memory_pool().release_unused()
     # Snakemake takes seconds to lock the folder, and the study must not be replaced meanwhile.
     with hold(file.parent, file.name):
-        code = run_study(file, cores=arguments.cores, directory=file.parent).code
-    if code == 0:
-        study = validate(read_overlay(file))
-        print_results(file.parent / study.folder, has_grid=bool(study.methods))
-    return code
+        ending = run_study(file, cores=arguments.cores, directory=file.parent)
+    if ending.code:
+        return ending.code
+    if not (ending.start and ending.start.is_whole):
+        raise UserError(
+            "Your Snakemake profile kept the study from running in full, so any answers in "
+            f"{printable(str(file.parent))} may be stale. Unset SNAKEMAKE_PROFILE, and run again."
+        )
+    study = validate(read_overlay(file))
+    print_results(file.parent / study.folder, has_grid=bool(study.methods))
+    return 0
 
 
 def _start(arguments: Namespace) -> Path:

@@ -1,10 +1,12 @@
 """Reading a study: an overlay on config.yaml, merged the way Snakemake merges config files."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
+import yaml
 from pydantic import ValidationError
 
 from fedbenefit.config.study import Study
@@ -36,6 +38,50 @@ def study_file(study: StrPath) -> Path:
 
 def load_study(study: StrPath = "paper", **overrides: Any) -> Study:
     return validate(merge(read_overlay(study_file(study)), overrides))
+
+
+def parse_overrides(entries: Iterable[str]) -> dict[str, Any]:
+    """Settings typed on a command line, as an overlay.
+
+    Parameters
+    ----------
+    entries
+        Each is `KEY=VALUE`, as in `decision.limit=0.1` or `seeds=[1, 2]`. Dots in the key lead
+        into sections, and the value is YAML.
+
+    Returns
+    -------
+    dict
+        Nested by section. Values other than null stay text, for the schema to convert.
+    """
+    overlay: dict[str, Any] = {}
+    for entry in entries:
+        key, has_value, text = entry.partition("=")
+        names = key.strip().split(".")
+        if not has_value or not all(names):
+            raise UserError(
+                f"--config takes KEY=VALUE, as in decision.limit=0.1, not {entry!r}. "
+                "Put targets before --config."
+            )
+        try:
+            value = yaml.load(text, _TextOrNullLoader)
+        except yaml.YAMLError:
+            value = text
+        for name in reversed(names):
+            value = {name: value}
+        overlay = merge(overlay, value)
+    table = overlay.get("table")
+    if isinstance(table, dict) and isinstance(table.get("path"), str):
+        table["path"] = str(Path(table["path"]).expanduser().absolute())
+    return overlay
+
+
+class _TextOrNullLoader(yaml.BaseLoader):
+    """Plain YAML would read the state NO, or the label yes, as a truth value."""
+
+
+_TextOrNullLoader.add_implicit_resolver("!null", re.compile("(null|~)$"), "n~")
+_TextOrNullLoader.add_constructor("!null", lambda loader, node: None)
 
 
 def reread(

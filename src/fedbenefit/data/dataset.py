@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fedbenefit.core.files import StrPath, read_arrays, write_arrays
+from fedbenefit.core.files import StrPath, read_arrays
+from fedbenefit.core.private import write_private_arrays
 from fedbenefit.core.rows import Inputs, Rows
 
 
@@ -40,7 +41,7 @@ class Dataset:
         }
         if persons := [rows.persons for rows in parts if rows.persons is not None]:
             arrays["persons"] = np.concatenate(persons)
-        write_arrays(path, meta, arrays)
+        write_private_arrays(path, meta, arrays)
 
     @classmethod
     def load(cls, path: StrPath) -> "Dataset":

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from fedbenefit.core.files import FORMAT, StrPath, atomic, checked
+from fedbenefit.core.files import FORMAT, StrPath, checked
+from fedbenefit.core.private import atomic_private
 
 
 def save_rows(table: pd.DataFrame, path: StrPath, *, synthetic: bool) -> None:
     table = table.reset_index(drop=True)
     table.attrs = {"format": FORMAT, "synthetic": synthetic}
-    with atomic(path) as scratch:
+    with atomic_private(path) as scratch:
         table.to_parquet(scratch)
 
 

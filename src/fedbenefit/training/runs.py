@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from fedbenefit.config.specs import RunSpec
-from fedbenefit.core.files import StrPath, read_arrays, write_arrays
+from fedbenefit.core.files import StrPath, read_arrays
 from fedbenefit.core.models import Classifier, restore
+from fedbenefit.core.private import write_private_arrays
 from fedbenefit.core.rows import Rows
 
 
@@ -64,7 +65,7 @@ class Run:
         }
         arrays = {name: array for _, own in stored for name, array in own.items()}
         arrays |= {f"predictions{i}": o.predictions for i, o in enumerate(self.outcomes.values())}
-        write_arrays(path, meta, arrays)
+        write_private_arrays(path, meta, arrays)
 
     @classmethod
     def load(cls, path: StrPath) -> "Run":

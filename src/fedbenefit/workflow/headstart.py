@@ -14,7 +14,7 @@ def _stop_unused() -> None:
 
 
 if __name__ == "__main__":
-    reserved["read_table"] = Worker(*IMPORTS)
+    reserved["decide_dataset"] = Worker(*IMPORTS)
     atexit.register(_stop_unused)
 
     from snakemake.cli import main

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fedbenefit.core.errors import UserError
+from fedbenefit.core.files import StrPath
 from fedbenefit.core.parallel import watched
 from fedbenefit.workflow.notices import LOG, Share, tell
 
@@ -40,6 +41,17 @@ def job(snakemake: Any) -> Iterator[None]:
             log.write_text(message, encoding="utf-8")
         sys.stderr.write(message)
         raise SystemExit(1) from None
+
+
+def refused_its_input(log: StrPath, started: float) -> bool:
+    """Whether the job of this log failed in a way that more memory or time would not mend."""
+    try:
+        if Path(log).stat().st_mtime < started:  # It is from an earlier run.
+            return False
+        text = Path(log).read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return False
+    return text.startswith(_MARK) and _KILLED not in text
 
 
 def repeat_errors_at_exit(folder: Path, started: float) -> None:

@@ -11,16 +11,22 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import reduce
+from itertools import takewhile
 from pathlib import Path
 
-from fedbenefit.config.loading import load_study, workflow_folder
+from fedbenefit.config.loading import merge, parse_overrides, study_file, validate, workflow_folder
+from fedbenefit.config.studyfile import read_overlay
 from fedbenefit.core.errors import UserError, require_extra
 from fedbenefit.core.files import StrPath
 from fedbenefit.workflow.console import Console
 from fedbenefit.workflow.notices import LISTENING, Start
 
 _SETS_CORES = re.compile(r"--(cores|jobs)$|-[a-zA-Z]*[cj](\d*|all)$")
-_REWRITTEN = ("--mirror", "--profile", "--configfile", "--configfiles", "--cores", "--jobs")
+_CONFIG, _CONFIG_FILE = ("--config", "-C"), ("--configfile", "--configfiles")
+_REWRITTEN = ("--mirror", "--profile", "--cores", "--jobs", *_CONFIG, *_CONFIG_FILE)
+# A flag that is on anyway keeps a list before its place from swallowing a target after it.
+_PLACEHOLDER = "--rerun-incomplete"
 
 
 @dataclass(frozen=True)
@@ -46,8 +52,14 @@ def run_study(
     mirror = _take_mirror(words) or mirror
     if mirror and "://" not in mirror:
         mirror = str(Path(mirror).expanduser().absolute())
-    checked = load_study(study, **({"mirror": mirror} if mirror else {}))
-    if directory is None and checked.source == "table" and checked.output == ".":
+    own = read_overlay(study_file(study))
+    overlays = [own, {"mirror": mirror} if mirror else {}]
+    overlays += [read_overlay(Path(file)) for file in _take_lists(words, _CONFIG_FILE)]
+    if entries := _take_lists(words, _CONFIG):
+        overlays.append(parse_overrides(entries))
+        words = ["--config", _PLACEHOLDER, *words]  # As usual, it replaces that of a profile.
+    checked = validate(reduce(merge, overlays))
+    if directory is None and own.get("source") == "table" and own.get("output") == ".":
         directory = Path(study).parent  # as `compare` saved it, beside its results
         words = [_from_here(word, directory) for word in words]
     folder = Path(directory or ".").absolute()
@@ -84,9 +96,21 @@ def _take_mirror(words: list[str]) -> str | None:
         if at + 1 == len(words) or words[at + 1].startswith("-"):
             raise UserError("--mirror needs a folder or URL after it.")
         mirror = words[at + 1]
-        # A flag that is on anyway keeps a list before this place from swallowing a target after it.
-        words[at : at + 2] = ["--rerun-incomplete"]
+        words[at : at + 2] = [_PLACEHOLDER]
     return mirror
+
+
+def _take_lists(words: list[str], flags: Sequence[str]) -> list[str]:
+    """Remove these options from `words`, and return their values."""
+    taken = []
+    for at, word in enumerate(words):
+        if word in flags:
+            values = list(takewhile(lambda value: not value.startswith("-"), words[at + 1 :]))
+            if not values:
+                raise UserError(f"{word} needs a value after it.")
+            words[at : at + 1 + len(values)] = [_PLACEHOLDER]
+            taken += values
+    return taken
 
 
 @contextmanager
@@ -117,9 +141,6 @@ def _command(module: str, config: str, cores: int | str | None, words: list[str]
     command += ["--workflow-profile", str(bundle / "profiles" / "default")]
     given, on_cluster = [], False
     for before, word in zip(["", *words], words, strict=False):
-        if before in ("--configfile", "--configfiles"):
-            # Snakemake heeds only the last of these options.
-            given.append(config)
         if before == "--profile" and word in ("slurm", "profiles/slurm"):
             require_extra("snakemake_executor_plugin_slurm", "slurm", "`--profile slurm`")
             on_cluster = True

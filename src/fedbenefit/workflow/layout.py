@@ -60,6 +60,24 @@ class Layout(Plan):
         return {file.name: sha256(file) for file in self.table_files}
 
     @property
+    def keeps_rows(self) -> bool:
+        """Only a grid needs a copy of a table's rows. The decision alone reads the table itself."""
+        return self.has_grid or self.study.source != "table"
+
+    def table_reading(self) -> dict[str, Any]:
+        """All that the rows of a table study depend on, for `read_table_rows`."""
+        study = self.study
+        return {
+            "checksums": self.table_checksums,
+            # Objectives are left out, so that changing one retrains only what depends on it.
+            "table": study.table.model_dump() | {"objectives": {}},
+            "sensitive": study.attribute_columns,
+            "attributes": self.attributes if study.table.partition else [],
+            "test_share": study.test_share,
+            "seed": study.seed,
+        }
+
+    @property
     def request(self) -> dict[str, Any]:
         """What to download for each state, or for the table."""
         if self.study.source == "table":
