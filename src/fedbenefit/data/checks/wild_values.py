@@ -13,7 +13,7 @@ from fedbenefit.data.checks.lines import first_lines
 from fedbenefit.data.values import numbers
 
 _FEW_VALUES = 8
-_GAPS = ((20, 4), (_FEW_VALUES, 12), (0, 200))
+_GAPS = ((20, 4), (_FEW_VALUES, 15), (0, 200))
 """From so many other values on, a wild one lies so many times their range away from them.
 
 The range of a few values says little.
