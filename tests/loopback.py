@@ -1,10 +1,11 @@
-"""HTTP servers on 127.0.0.1 that stand in for a download site, in good health or not."""
+"""HTTP servers on 127.0.0.1: a download site and a proxy, in good health or not."""
 
 import socket
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 PAGE = b"<!DOCTYPE html>\n<html><body>Down for maintenance</body></html>"
@@ -63,6 +64,45 @@ def serve(folder, *, faults=(), seen=None):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.closing.set()
+            server.shutdown()
+            thread.join()
+
+
+class _Proxy(BaseHTTPRequestHandler):
+    def do_POST(self):
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        with suppress(ConnectionError), closing(HTTPConnection(*self.server.target)) as target:
+            target.request(self.command, self.path, sent, dict(self.headers))
+            response = target.getresponse()
+            body = response.read()
+            status = self.server.fault(self.path, body)
+            if status != "drop":
+                self.send_response(status or response.status)
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body)
+
+    def do_GET(self):
+        self.do_POST()
+
+    def log_message(self, *args):
+        pass
+
+
+@contextmanager
+def proxy(port):
+    """Yield a server that passes requests on to a port of 127.0.0.1.
+
+    Its `fault` gets each path and response body. It may return "drop", to lose that response, or
+    another HTTP status for it.
+    """
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Proxy) as server:
+        server.target, server.fault = ("127.0.0.1", port), lambda path, body: None
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
+        thread.start()
+        try:
+            yield server
+        finally:
             server.shutdown()
             thread.join()
 

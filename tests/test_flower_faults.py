@@ -10,12 +10,13 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-from flwr.app import ConfigRecord, Message, RecordDict
+from flwr.app import ConfigRecord, Error, Message, RecordDict
+from flwr.common.constant import ErrorCode
 from flwr.supercore.task_identity import TaskIdentity
 
 from fedbenefit.cli import build_parser
 from fedbenefit.core.errors import UserError
-from fedbenefit.flower import link
+from fedbenefit.flower import delivery, link
 from fedbenefit.flower.jobs import Patience
 from fedbenefit.flower.joining import Membership
 from fedbenefit.flower.node import forget_old_runs
@@ -54,7 +55,8 @@ class Grid:
 def server(monkeypatch):
     """Each look at the clock takes a second, and sleeping takes none."""
     clock = SimpleNamespace(monotonic=itertools.count().__next__, sleep=lambda seconds: None)
-    monkeypatch.setattr(link, "time", clock)
+    for module in (link, delivery):
+        monkeypatch.setattr(module, "time", clock)
     for name in ("_task_id", "_run_id", "_node_id"):
         monkeypatch.setattr(TaskIdentity, name, 1)
 
@@ -107,12 +109,44 @@ def test_only_the_node_that_restarts_is_asked_again(new_id):
     [
         (leaving(1, looks=10**6), "has lost its connection, and was not back in 300 s"),
         (leaving(3), "lost its connection 3 times"),
-        (leaving(1, looks=0), "gave no answer in 3600 s"),
+        (leaving(10**6, looks=0), "gave no answer in 3600 s"),
     ],
 )
 def test_a_node_that_does_not_answer_is_named(leave, message):
     with pytest.raises(UserError, match=f"Client 'b' {message}"):
         ask(Grid("a", "b", leave=leave), allow_absent=True)
+
+
+def questions(grid):
+    return [message.content["fedbenefit"]["question"] for message in grid.sent]
+
+
+@pytest.mark.parametrize("lost", [{1}, {3}, {3, 4}, {3, 5}, {3, 5, 6}], ids=str)
+def test_lost_messages_are_sent_again(lost):
+    grid = Grid("a", "b")
+    pull = grid.pull_messages
+    grid.pull_messages = lambda sent: pull([each for each in sent if int(each) not in lost])
+    assert ask(grid)[1] == ["a", "b"]
+
+
+def test_a_reply_whose_upload_expired_is_asked_for_again():
+    grid = Grid("a")
+
+    def pull(sent):
+        if "2" in sent:
+            grid.replies["2"] = Message(Error(ErrorCode.MESSAGE_UNAVAILABLE), reply_to=grid.sent[1])
+        return Grid.pull_messages(grid, sent)
+
+    grid.pull_messages = pull
+    assert ask(grid, "a")[1] == ["a"]
+
+
+def test_a_busy_node_is_asked_once_and_seldom_greeted():
+    grid, looks = Grid("a"), itertools.count()
+    pull = grid.pull_messages
+    grid.pull_messages = lambda sent: [] if 0 < next(looks) < 1000 else pull(sent)
+    assert ask(grid, "a")[1] == ["a"]
+    assert questions(grid).count("question") == 1 and questions(grid).count("hello") <= 10
 
 
 def test_a_message_outlives_a_long_timeout():
@@ -126,8 +160,8 @@ def test_a_message_outlives_a_long_timeout():
     [
         (60, r"clock is about 6\d s ahead of"),
         (-905, r"clock is about 90\d s behind"),
-        (0, "must admit"),
-        (-60, "must admit"),
+        (0, "does not accept this node"),
+        (-60, "does not accept this node"),
     ],
 )
 def test_a_refused_node_is_told_of_a_wrong_clock(tmp_path, monkeypatch, ahead, message):

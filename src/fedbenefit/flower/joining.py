@@ -39,9 +39,7 @@ class Membership:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock = (self.folder / "lock").open("w")
         except OSError as error:
-            raise UserError(
-                f"Cannot write to {self.folder}: {error.strerror}. Set FLWR_HOME to another folder."
-            ) from None
+            raise self._unwritable(error) from None
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -62,7 +60,16 @@ class Membership:
             time.sleep(2)
 
     def note(self, node_id: int) -> None:
-        write_text(self.folder / "id", str(node_id))
+        try:
+            write_text(self.folder / "id", str(node_id))
+        except OSError as error:
+            raise self._unwritable(error) from None
+
+    def _unwritable(self, error: OSError) -> UserError:
+        return UserError(
+            f"Cannot write to {self.folder}: {error.strerror}. Make room there, or set FLWR_HOME "
+            "to another folder."
+        )
 
     def end_last_visit(self) -> None:
         """A SuperLink takes a killed node for connected, and refuses its key, for a minute."""
@@ -84,6 +91,11 @@ class Membership:
                 f"This machine's clock is about {abs(ahead):.0f} s "
                 f"{'ahead of' if ahead > 0 else 'behind'} the server's, so the SuperLink refuses "
                 "it. Set both clocks right, for example with NTP, and start the node again."
+            )
+        if not self.keys:
+            return UserError(
+                "The SuperLink does not accept this node. It may have restarted, or take only "
+                "nodes with a key (--ca and --key). Start the node again."
             )
         return UserError(
             "The SuperLink does not accept this node. Its operator must admit the node's key with "

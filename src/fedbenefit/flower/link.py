@@ -6,17 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
-from flwr.app import ConfigRecord, Message, RecordDict
+from flwr.app import Message
 from flwr.common.constant import ErrorCode
 from flwr.serverapp import Grid
 
 from fedbenefit.core.errors import UserError
+from fedbenefit.flower.delivery import HELLO, Delivery
 from fedbenefit.flower.jobs import Patience
 from fedbenefit.flower.wire import pack, unpack
 from fedbenefit.pipeline.clients import Requests
 
-# Flower's own `send_and_receive` looks for replies every three seconds.
-_POLL = 0.2
 # A node that a question kills, say for lack of memory, must not be asked for ever.
 _MOST_TRIES = 3
 _YEAR = 365 * 24 * 3600
@@ -45,11 +44,13 @@ class Nodes:
     def ask(self, question: Callable, requests: Requests) -> dict[str, Any]:
         """Send each client its request, and return the answers in the same order.
 
-        A client that leaves and comes back is asked again.
+        A client is asked again if a message is lost, or if it leaves and comes back.
         """
+        # Packed once, because a node knows a repeat by its bytes.
+        packed = {name: pack(request) for name, request in requests.items()}
         answers: dict[str, Any] = {}
         tries: Counter[str] = Counter()
-        while left := self._collect(question.__name__, requests, answers):
+        while left := self._collect(question.__name__, packed, answers):
             tries.update(left)
             for name in left:
                 if tries[name] == _MOST_TRIES:
@@ -60,53 +61,53 @@ class Nodes:
                 raise _lost(gone[0], f"has lost its connection, and was not back in {wait}")
         return {name: answers[name] for name in requests}
 
-    def _collect(self, question: str, requests: Requests, answers: dict[str, Any]) -> list[str]:
+    def _collect(
+        self, question: str, packed: Mapping[str, bytes], answers: dict[str, Any]
+    ) -> list[str]:
         """Adds to `answers`, and returns the clients that left without giving one."""
-        unsent = [name for name in requests if name not in answers]
-        pending: dict[str, tuple[str, float]] = {}
-        while unsent or pending:
-            while unsent and self._has_room(len(pending)):
-                name = unsent.pop(0)
-                if sent := self._send(question, self.nodes[name], requests[name]):
-                    pending[sent] = name, time.monotonic() + self.patience.reply
-            for reply in self._replies(list(pending)):
-                name, _ = pending.pop(reply.metadata.reply_to_message_id)
+        unsent = [name for name in packed if name not in answers]
+        names = {self.nodes[name]: name for name in unsent}
+        delivery, deadlines = self._delivery(), {}
+        while unsent or delivery.pending:
+            while unsent and self._has_room(delivery):
+                node = self.nodes[unsent.pop(0)]
+                delivery.send(node, question, packed[names[node]])
+                deadlines[node] = time.monotonic() + self.patience.reply
+            self.check()
+            for node, reply in delivery.replies().items():
                 if not _has_left(reply):
-                    answers[name] = _answer(name, reply)
-            online = set(self.grid.get_node_ids())
-            for sent, (name, deadline) in list(pending.items()):
-                if self.nodes[name] not in online:
-                    del pending[sent]
-                elif time.monotonic() > deadline:
-                    raise _lost(name, f"gave no answer in {self.patience.reply:g} s (--timeout)")
-        return [name for name in requests if name not in answers]
+                    answers[names[node]] = _answer(names[node], reply)
+            self._online(delivery)
+            for node in delivery.pending:
+                if time.monotonic() > deadlines[node]:
+                    wait = f"{self.patience.reply:g} s (--timeout)"
+                    raise _lost(names[node], f"gave no answer in {wait}")
+        return [name for name in packed if name not in answers]
 
     def _find(self, names: Sequence[str]) -> list[str]:
         """Waits for these clients, and returns those that did not come."""
         deadline = time.monotonic() + self.patience.join
-        greeted = set(self.nodes.values())
-        pending: dict[str, int] = {}
+        greeted, delivery = set(self.nodes.values()), self._delivery()
         while missing := [name for name in names if name not in self.nodes]:
             if time.monotonic() > deadline:
                 break
-            online = set(self.grid.get_node_ids())
+            online = self._online(delivery)
             # A node that restarts with its key has the same id, and must be greeted again.
             greeted &= online | set(self.nodes.values())
-            pending = {sent: node for sent, node in pending.items() if node in online}
             for node in online - greeted:
-                if self._has_room(len(pending)) and (sent := self._send("hello", node, {})):
+                if self._has_room(delivery):
+                    delivery.send(node, HELLO, pack({}))
                     greeted.add(node)
-                    pending[sent] = node
-            for reply in self._replies(list(pending)):
-                node = pending.pop(reply.metadata.reply_to_message_id)
+            self.check()
+            for node, reply in delivery.replies().items():
                 if _has_left(reply):
                     greeted.remove(node)
                 elif reply.has_error():
                     self._others.append(f"one that failed with {reply.error.reason!r}")
-                elif (hello := _answer(str(node), reply))["client"] in names:
-                    self._admit(hello["client"], hello["version"], node)
+                elif (name := _name(reply)) in names:
+                    self._admit(name, _answer(name, reply)["version"], node)
                 else:
-                    self._others.append(repr(hello["client"]))
+                    self._others.append(repr(name))
         return missing
 
     def _admit(self, name: str, theirs: str, node: int) -> None:
@@ -119,31 +120,40 @@ class Nodes:
             )
         self.nodes[name] = node
 
-    def _has_room(self, working: int) -> bool:
-        return self.patience.at_once is None or working < self.patience.at_once
+    def _has_room(self, delivery: Delivery) -> bool:
+        return self.patience.at_once is None or len(delivery.pending) < self.patience.at_once
 
-    def _send(self, question: str, node: int, request: Mapping[str, Any]) -> str | None:
-        content = ConfigRecord({"question": question, "packed": pack(request)})
+    def _delivery(self) -> Delivery:
         # A message must outlive our patience. Flower's own limit is 12 hours.
-        ttl = min(max(self.patience.reply, self.patience.join), _YEAR) + 3600
-        message = Message(RecordDict({"fedbenefit": content}), node, "query", ttl=ttl)
-        return next(iter(self.grid.push_messages([message])), None)
+        return Delivery(self.grid, min(max(self.patience.reply, self.patience.join), _YEAR) + 3600)
 
-    def _replies(self, sent: list[str]) -> list[Message]:
-        self.check()
-        time.sleep(_POLL)
-        return list(self.grid.pull_messages(sent)) if sent else []
+    def _online(self, delivery: Delivery) -> set[int]:
+        """The connected nodes. The others are awaited no longer."""
+        online = set(self.grid.get_node_ids())
+        for node in delivery.pending.keys() - online:
+            del delivery.pending[node]
+        return online
 
 
 def _has_left(reply: Message) -> bool:
     return reply.has_error() and reply.error.code == ErrorCode.NODE_UNAVAILABLE
 
 
+def _body(reply: Message) -> Any:
+    content: Any = reply.content["fedbenefit"]["packed"]
+    return unpack(content)
+
+
+def _name(greeting: Message) -> str:
+    """A node that cannot answer a greeting gives its name beside its refusal."""
+    body = _body(greeting)
+    return body.get("answer", body)["client"]
+
+
 def _answer(name: str, reply: Message) -> Any:
     if reply.has_error():
         raise _lost(name, f"failed with {reply.error.reason!r}")
-    content: Any = reply.content["fedbenefit"]["packed"]
-    body = unpack(content)
+    body = _body(reply)
     if "refusal" in body:
         raise UserError(f"Client {name!r} stopped: {body['refusal']}")
     return body["answer"]

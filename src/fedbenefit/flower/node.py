@@ -15,7 +15,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
+import httpx
 from flwr.app import Context, Error, Message, RecordDict
 from flwr.common.config import parse_config_args
 from flwr.common.constant import ErrorCode
@@ -27,17 +29,20 @@ from flwr.supercore.inflatable.inflatable_object import (
     no_object_id_recompute,
 )
 from flwr.supercore.inflatable.inflatable_utils import (
+    ObjectPullError,
+    ObjectPushError,
     pull_and_inflate_object_from_tree,
     push_objects,
 )
 from flwr.supercore.run import RunNotRunningException
 from flwr.supercore.task_identity import TaskIdentity
-from flwr.supernode.fleet_http_connection import http_request_response
+from flwr.supernode import fleet_http_connection
+from flwr.supernode.node_auth_http_interceptor import NodeAuthHttpInterceptor
 
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import atomic
 from fedbenefit.flower.bundle import bundle_hash
-from fedbenefit.flower.client_app import app
+from fedbenefit.flower.client_app import app, cannot_write
 from fedbenefit.flower.joining import Membership
 from fedbenefit.flower.programs import CONNECTED, Address
 
@@ -63,6 +68,27 @@ class Fleet(NamedTuple):
     confirm: Callable
 
 
+class _Rejected(httpx.TransportError):
+    """Of this type, Flower neither retries it nor lets it kill the thread of its heartbeats."""
+
+
+class _Signed(NodeAuthHttpInterceptor):
+    """Sees each response before Flower does, and spares it two that it takes badly."""
+
+    def intercept(self, context: Any, call_next: Any) -> httpx.Response:
+        try:
+            response = super().intercept(context, call_next)
+        except (httpx.NetworkError, httpx.TimeoutException, httpx.RemoteProtocolError) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise
+            # Flower gives up if the text holds "ssl", as it can for any broken TLS connection.
+            raise type(error)("The connection failed.") from error
+        if response.status_code == httpx.codes.UNAUTHORIZED:
+            # Flower would send itself SIGINT, which looks like the operator's Ctrl-C.
+            raise _Rejected("The SuperLink does not accept this node.")
+        return response
+
+
 class Node:
     def __init__(self, fleet: Fleet, config: dict[str, Any], folder: Path) -> None:
         self.fleet, self.config, self.folder = fleet, config, folder
@@ -71,7 +97,8 @@ class Node:
     def serve(self) -> None:
         last = time.monotonic()
         while True:
-            with suppress(RunNotRunningException):
+            # The server asks again for a message that cannot be fetched.
+            with suppress(RunNotRunningException, ObjectPullError):
                 if received := self.fleet.receive():
                     self.handle(*received)
                     last = time.monotonic()
@@ -89,23 +116,36 @@ class Node:
         with no_object_id_recompute():
             took = time.monotonic() - started
             wanted, session = self.fleet.send(reply, get_object_tree(reply), took)
-            push = partial(self.fleet.push_object, run_id, session)
+            if not wanted:
+                # After a lost response, the SuperLink declines the reply as a duplicate, and yet
+                # waits minutes for its objects. Given no session, it finds the first one itself.
+                wanted, session = None, ""
+            push = partial(self._push, run_id, session)
             push_objects(get_all_nested_objects(reply), push, object_ids_to_push=wanted)
+
+    def _push(self, run_id: int, session: str, object_id: str, content: bytes) -> None:
+        # After a lost response, the SuperLink declines what it has already. If it declines
+        # because the upload has expired, the server asks again.
+        with suppress(ObjectPushError):
+            self.fleet.push_object(run_id, session, object_id, content)
 
     def _answer(self, run_id: int, tree: Any) -> Message:
         pull, confirm = partial(self.fleet.pull_object, run_id), partial(self.fleet.confirm, run_id)
         message = pull_and_inflate_object_from_tree(tree, pull, confirm, return_type=Message)
         message.metadata.__dict__["_message_id"] = tree.object_id
-        # On disk, so that a node which restarts during a run still knows what it noted.
-        file, state = self.folder / f"run-{run_id}.pb", RecordDict()
-        if file.exists():
-            state = recorddict_from_proto(StoredState.FromString(file.read_bytes()))
-        else:
-            forget_old_runs(self.folder)
-        context = Context(run_id, self.fleet.node_id, self.config, state, {})
-        reply = app(message, context)
-        with atomic(file) as scratch:
-            scratch.write_bytes(recorddict_to_proto(context.state).SerializeToString())
+        context = Context(run_id, self.fleet.node_id, self.config, RecordDict(), {})
+        # On disk, so that a node which restarts during a run still knows what it noted and sent.
+        file = self.folder / f"run-{run_id}.pb"
+        try:
+            if file.exists():
+                context.state = recorddict_from_proto(StoredState.FromString(file.read_bytes()))
+            else:
+                forget_old_runs(self.folder)
+            reply = app(message, context)
+            with atomic(file) as scratch:
+                scratch.write_bytes(recorddict_to_proto(context.state).SerializeToString())
+        except OSError as error:
+            return cannot_write(message, context, error)
         return reply
 
 
@@ -117,21 +157,34 @@ def forget_old_runs(folder: Path) -> None:
 
 
 def run_node(member: Membership, config: dict[str, Any]) -> None:
-    """Serves until it is interrupted, or raises why the SuperLink will not have it."""
+    """Serves until it is interrupted, or raises why it cannot."""
     address = member.address
     member.reach()
     member.end_last_visit()
     ca = str(address.ca) if address.ca else None
-    # Flower prints what went wrong with the connection, and then exits or leaves the block.
+    failure: Exception | None = None
+    connect = fleet_http_connection.http_request_response
+    # If it cannot connect, Flower prints why and exits.
     with (
+        patch.object(fleet_http_connection, "NodeAuthHttpInterceptor", _Signed),
         suppress(SystemExit),
-        http_request_response(address.host_and_port, not ca, ca, member.keys) as connection,
+        connect(address.host_and_port, not ca, ca, member.keys) as connection,
     ):
-        fleet = Fleet(*connection)
-        member.note(fleet.node_id)
-        print(f"{CONNECTED} {fleet.node_id}")
-        Node(fleet, config, member.folder).serve()
-    raise member.why_refused()
+        try:
+            fleet = Fleet(*connection)
+            member.note(fleet.node_id)
+            print(f"{CONNECTED} {fleet.node_id}")
+            Node(fleet, config, member.folder).serve()
+        except Exception as error:  # Flower would swallow it.
+            failure = error
+    if failure is None or isinstance(failure, _Rejected):
+        raise member.why_refused()
+    if isinstance(failure, httpx.HTTPError):
+        raise UserError(
+            f"The connection to {address.host_and_port} failed: {str(failure).splitlines()[0]}. "
+            "Tell the server's operator, and start the node again."
+        )
+    raise failure
 
 
 def main() -> int:

@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import os
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -19,8 +21,15 @@ def record(site: Site, question: str, body: Any) -> None:
     time = datetime.now(UTC).isoformat(timespec="seconds")
     line = as_json({"version": _VERSION, "time": time, "question": question, "sent": body})
     Path(site.folder).mkdir(parents=True, exist_ok=True)
-    with Path(site.folder, LOG).open("a", encoding="utf-8") as stream:
-        print(line, file=stream)
+    file = Path(site.folder, LOG)
+    size = file.stat().st_size if file.exists() else 0
+    try:
+        with file.open("a", encoding="utf-8") as stream:
+            print(line, file=stream)
+    except OSError:
+        with suppress(OSError):  # Half a line would spoil the next one too.
+            os.truncate(file, size)
+        raise
 
 
 def as_json(value: Any) -> str:

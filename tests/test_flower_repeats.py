@@ -1,0 +1,133 @@
+"""A node that is asked a question twice, or whose disk fills up, without a SuperLink."""
+
+import errno
+import json
+import resource
+from types import SimpleNamespace
+
+import builders
+import httpx
+import numpy as np
+import pytest
+from flower_page import write_federation
+from flwr.app import ConfigRecord, Message, RecordDict
+from flwr.common.config import parse_config_args
+from flwr.supercore.retry import make_simple_http_retry_invoker
+from flwr.supercore.task_identity import TaskIdentity
+
+from fedbenefit.cli import build_parser
+from fedbenefit.cli.flower.decide import task_of
+from fedbenefit.config.federation import read_federation
+from fedbenefit.core.rows import width_of
+from fedbenefit.flower import answers, node
+from fedbenefit.flower.decision import decide
+from fedbenefit.flower.sent import LOG, record
+from fedbenefit.flower.site import Site
+from fedbenefit.flower.wire import pack, unpack
+from fedbenefit.runtimes.protocol import Parcel
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    for name in ("_task_id", "_run_id", "_node_id"):
+        monkeypatch.setattr(TaskIdentity, name, 1)
+    monkeypatch.setattr(node, "pull_and_inflate_object_from_tree", lambda sent, *_, **__: sent)
+    write_federation(tmp_path)
+    return Site(client="north", data=str(tmp_path / "north.csv"), folder=str(tmp_path / "out"))
+
+
+def ask(site, home, question, request):
+    """Each question meets a new node, as after a restart."""
+    fleet = SimpleNamespace(node_id=1, pull_object=print, confirm=print)
+    content = ConfigRecord({"question": question, "packed": pack(request)})
+    message = Message(RecordDict({"fedbenefit": content}), 1, "query")
+    reply = node.Node(fleet, parse_config_args([site.node_config()]), home)._answer(1, message)
+    return unpack(reply.content["fedbenefit"]["packed"])
+
+
+def test_a_repeated_round_gets_no_fresh_noise(site, tmp_path):
+    study = read_federation(tmp_path / "federation.yaml")
+    start = Parcel(np.zeros(width_of(study.encodings["default"]) + 1, np.float32), {})
+    request = {
+        "study": study.model_dump(mode="json", exclude_unset=True),
+        "encoding": "default",
+        "trainings": [builders.training("puffle_private", ["north"], noise="system")],
+        "round": 0,
+        "parcels": {0: start},
+    }
+
+    def weights(home):
+        return ask(site, home, "train_round", request)["answer"][0].weights
+
+    first = weights(tmp_path / "home")
+    ask(site, tmp_path / "home", "hello", {})
+    np.testing.assert_array_equal(weights(tmp_path / "home"), first)
+    assert (weights(tmp_path / "another") != first).any()
+    lines = [json.loads(line) for line in (tmp_path / "out" / LOG).read_text().splitlines()]
+    assert [list(line["sent"]) for line in lines[::2]] == [["answer"], ["repeat"]]
+
+
+def test_every_question_of_a_decision_can_be_asked_twice(site, tmp_path):
+    words = "flower decide --clients north,south --label approved --positive yes --sensitive sex"
+    words += " --insecure --superlink 127.0.0.1:1 --out"
+    names, task = task_of(build_parser().parse_args([*words.split(), str(tmp_path / "server")]))
+    asked = []
+
+    def twice(question, requests):
+        asked.append(question.__name__)
+        found = {}
+        for name, request in requests.items():
+            own = Site(client=name, data=f"{tmp_path / name}.csv", folder=str(tmp_path / name))
+            home = tmp_path / f"{name}-home"
+            first, second = (ask(own, home, asked[-1], request) for _ in range(2))
+            assert pack(first) == pack(second)
+            found[name] = second["answer"]
+        return found
+
+    decide(task, names, twice, print)
+    assert asked[-1] == "conclusion"
+
+
+@pytest.mark.parametrize(
+    "writer", ["flower.client_app.record", "flower.node.atomic", "flower.answers.answer"]
+)
+def test_a_full_disk_is_named_at_the_node_and_to_the_server(
+    site, tmp_path, monkeypatch, capsys, writer
+):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(answers, "answer", lambda *_: "figures")
+    with monkeypatch.context() as patch:
+        patch.setattr(f"fedbenefit.{writer}", full)
+        body = ask(site, tmp_path / "home", "count", {})
+    assert "answer" not in body and "No space left on device" in body["refusal"]
+    assert "No space left on device" in capsys.readouterr().err
+    assert ask(site, tmp_path / "home", "count", {}) == {"answer": "figures"}
+
+
+def test_a_failed_record_leaves_no_half_line(site, tmp_path):
+    record(site, "first", 1)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            record(site, "second", "x" * 2000)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    record(site, "third", 3)
+    lines = (tmp_path / "out" / LOG).read_text().splitlines()
+    assert [json.loads(line)["sent"] for line in lines] == [1, 3]
+
+
+def test_a_broken_tls_connection_is_tried_again_but_not_a_wrong_certificate(monkeypatch):
+    monkeypatch.setattr(node.NodeAuthHttpInterceptor, "intercept", lambda _, __, call: call())
+    signed, retrying = object.__new__(node._Signed), make_simple_http_retry_invoker()
+    retrying.wait_function = lambda seconds: None
+    errors = ["[SSL: UNEXPECTED_EOF_WHILE_READING]", "[SSL: CERTIFICATE_VERIFY_FAILED]"]
+
+    def call():
+        raise httpx.ConnectError(errors.pop(0))
+
+    with pytest.raises(httpx.ConnectError, match="CERTIFICATE"):
+        retrying.invoke(signed.intercept, None, call)
