@@ -140,15 +140,13 @@ def test_a_column_that_the_study_does_not_name_is_an_error():
 def test_columns_that_give_something_away_are_named():
     frame = patients(600)
     noise = np.random.default_rng(1).random(600)
-    frame["bill"] = (frame["ill"] == "yes") + noise / 2
     frame["title"] = frame["sex"].map({"male": "Mr", "female": "Ms"})
-    frame["noise"] = np.where(noise < 0.05, -999, noise)
+    frame["noise"] = np.where(noise < 0.05, -9, np.ceil(5 * noise))
     found = read(frame)[1]
-    assert warned(found, "'bill' gives away the label")
     assert warned(found, "'title' gives away the attribute 'sex'")
-    assert sum("gives away" in warning for warning in found.warnings) == 2
-    assert warned(found, "--missing noise=-999")
-    assert read(frame, missing=["-999"])[0]["noise"].min() > 0
+    assert sum("gives away" in warning for warning in found.warnings) == 1
+    assert warned(found, "--missing noise=-9")
+    assert read(frame, missing=["-9"])[0]["noise"].min() > 0
 
 
 def test_a_tiny_client_stays_and_changes_no_other_split():

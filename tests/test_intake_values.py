@@ -122,6 +122,13 @@ def test_a_site_that_disagrees_is_named(frame, words):
     assert words in new
 
 
+def test_milder_cases_and_a_rare_flag_are_no_disagreement():
+    burnt = np.random.default_rng(0).exponential(12, 180) / np.where(AT_C, 2.5, 1)
+    frame = FRAME.assign(burnt=burnt, rare=((WHOLE < 5) & ~AT_C) * 1)
+    assert not warned(read(frame)[1], " at C")
+    assert warned(read(frame.assign(rare=((WHOLE < 20) & ~AT_C) * 1))[1], "'rare'", " at C")
+
+
 def test_each_site_keeps_its_decimal_mark():
     lab = WHOLE / 8 + 1.001
     text = np.where(AT_C, [f"{v:.2f}".replace(".", ",") for v in lab], [f"{v:.3f}" for v in lab])
@@ -164,7 +171,7 @@ def test_a_saved_model_reads_as_its_study_did():
     assert reading["same"] == SAME
     encoding = [
         {"column": "sex", "kind": "category", "levels": ["female", "male"]},
-        {"column": "weight", "kind": "number"},
+        {"column": "weight", "kind": "number", "offset": 20, "scale": 12, "fill": 20},
     ]
     clean = Predictor(None, encoding, reading)._clean
     pd.testing.assert_frame_equal(clean(frame), rows[["sex", "weight"]])

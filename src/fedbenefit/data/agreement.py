@@ -16,6 +16,9 @@ BySite = Mapping[str, Facts]
 
 # A change of unit multiplies mean and spread alike, which a different population seldom does.
 _LEAST_FACTOR = 1.9  # pounds against kilograms are 2.2
+_LEAST_FACTOR_IF_SKEWED = 5  # There, a site with milder cases has a smaller spread too.
+_SKEWED = 0.6  # the ratio of spread to mean
+_LEAST_SHARE_OF_FLAG = 0.2
 _ALIKE = 1.5
 _HUGE_FACTOR = 8
 _DECIMAL_FACTOR = 80
@@ -143,7 +146,9 @@ def _factor(own: Facts, usual: Facts) -> float | None:
         return None
     mean = own["mean"] / usual["mean"]
     low, high = sorted((mean, spread) if mean > 1 else (1 / mean, 1 / spread))
-    alike = max(mean, 1 / mean) >= _LEAST_FACTOR and high / low <= _ALIKE
+    is_skewed = usual["sd"] > _SKEWED * abs(usual["mean"])
+    least = _LEAST_FACTOR_IF_SKEWED if is_skewed else _LEAST_FACTOR
+    alike = max(mean, 1 / mean) >= least and high / low <= _ALIKE
     return mean if alike or low >= _HUGE_FACTOR else None
 
 
@@ -152,9 +157,10 @@ def _blank(
 ) -> Iterator[Disagreement]:
     """One warning for all, since many sites would give many."""
     useful = {name for name, sites in columns.items() if any(map(_described, sites.values()))}
+    expected = [name for name in columns if name in useful and not _is_rare_flag(columns[name])]
     alike = defaultdict(list)
     for site, own in outlines.items():
-        blank = tuple(n for n in columns if n in useful and n in own and not _described(own[n]))
+        blank = tuple(n for n in expected if n in own and not _described(own[n]))
         # A small site can describe little, which is no disagreement.
         sizes = [own[n].get("n", 0) for n in own if n in useful and own[n]["kind"] != "category"]
         is_small = max(sizes, default=0) < _FEW_ROWS and (any(sizes) or len(sizes) > 1)
@@ -170,6 +176,15 @@ def _blank(
             f"Some columns say little or nothing at a site: {'; '.join(cases[:4])}{more}. If "
             "that is a fault of the export, correct it, or leave the column out with --ignore."
         )
+
+
+def _is_rare_flag(sites: BySite) -> bool:
+    """Whether it holds 0 and 1, and one of them so seldom that a site may well lack it."""
+    known = [facts for facts in sites.values() if facts.get("sd")]
+    if not known or any(abs(f["sd"] ** 2 - f["mean"] * (1 - f["mean"])) > 0.005 for f in known):
+        return False
+    share = median(facts["mean"] for facts in known)
+    return min(share, 1 - share) < _LEAST_SHARE_OF_FLAG
 
 
 def _described(facts: Facts) -> bool:

@@ -11,6 +11,8 @@ from fedbenefit.config.study import Study
 from fedbenefit.core.names import listed
 from fedbenefit.data.agreement import disagreements
 from fedbenefit.data.attributes import Groups
+from fedbenefit.data.checks.leaks import gives_away
+from fedbenefit.data.checks.wild_values import is_wild
 from fedbenefit.data.columns import CLIENT, LABEL, PERSON, TEST
 from fedbenefit.data.facts import facts_of
 from fedbenefit.data.table.kinds import ID_NAME
@@ -21,7 +23,6 @@ from fedbenefit.data.values import as_text
 
 _FEW_ROWS = 50
 _FEW_TESTED = 10
-_GIVES_AWAY = 0.9  # the share of a blind guess's errors that one column removes
 _SAMPLE = 50_000
 _LEAST_COMPARED = 30
 _PERSON_NAME = re.compile(r"(?i)patient|person|subject|participant|respondent|student|^pid$")
@@ -32,7 +33,7 @@ _MISSING_CODES = (-9999, -999, -99, -9, 999, 9999, 99999, 999999)
 def cautions(table: Table, rows: pd.DataFrame, groups: Groups, study: Study) -> Iterator[str]:
     yield from _label(table, study)
     yield from remarks(table, rows, study)
-    yield from _far_codes(table, rows)
+    yield from _far_codes(table, rows, study)
     yield from _sites(table, rows)
     yield from _inputs(table, rows, study)
     yield from _giveaways(rows, groups, study)
@@ -56,12 +57,18 @@ def _label(table: Table, study: Study) -> Iterator[str]:
         )
 
 
-def _far_codes(table: Table, rows: pd.DataFrame) -> Iterator[str]:
+def _far_codes(table: Table, rows: pd.DataFrame, study: Study) -> Iterator[str]:
+    """The usual codes for a missing value, where the check for wild values leaves them in."""
+    inputs = study.columns_seen(with_attributes=False)
     for name in (name for name in rows if name in table and rows[name].dtype.kind == "f"):
-        values, column = np.unique(rows[name].dropna()), table.column(name, "")
+        values = rows[name].to_numpy()
+        if name in inputs:
+            values = values[~is_wild(values)]
+        values = np.unique(values[~np.isnan(values)])
         for end, rest in ((values[:1], values[1:]), (values[-1:], values[:-1])):
-            if len(rest) > 1 and end[0] in _MISSING_CODES and abs(end - rest).min() > np.ptp(rest):
-                text = as_text(column.first(column.number == end[0])[1])
+            is_code = len(rest) > 1 and end[0] in _MISSING_CODES
+            if is_code and abs(end - rest).min() > 2 * np.ptp(rest):
+                text = as_text(end[0])
                 yield (
                     f"Column {name!r} has {text}, far from its other values. If that stands for "
                     f"a missing value, pass --missing {shlex.quote(f'{name}={text}')}."
@@ -126,36 +133,14 @@ def _inputs(table: Table, rows: pd.DataFrame, study: Study) -> Iterator[str]:
 
 def _giveaways(rows: pd.DataFrame, groups: Groups, study: Study) -> Iterator[str]:
     sample = np.random.default_rng(0).permutation(len(rows))[:_SAMPLE]
-    targets = {"the label": rows[LABEL].to_numpy()[sample].astype(int)}
-    targets |= {f"the attribute {name!r}": codes[sample] for name, codes in groups[0].items()}
-    sensitive = dict(study.attribute_columns)
-    for name in study.input_columns:
-        column = rows[name].iloc[sample]
-        if column.dtype.kind == "f":
-            column = column.rank(pct=True, method="min") * min(100, len(sample) // 20) // 1
-        levels = pd.factorize(column, use_na_sentinel=False)[0]
-        for what, target in targets.items():
-            known, is_label = target >= 0, what == "the label"
-            if name in sensitive and not is_label:
-                continue
-            if (right := _predicts(levels[known], target[known])) is not None:
-                risk = "If it is not known before the outcome" if is_label else "To hide that"
+    for attribute, codes in groups[0].items():
+        known = sample[codes[sample] >= 0]
+        for name in study.columns_seen(with_attributes=False):
+            if len(known) >= _LEAST_COMPARED and gives_away(rows[name].iloc[known], codes[known]):
                 yield (
-                    f"Column {name!r} gives away {what}: alone, it predicts {right:.0%} of the "
-                    f"rows. {risk}, pass --ignore."
+                    f"Column {name!r} gives away the attribute {attribute!r}. To hide that, pass "
+                    "--ignore."
                 )
-
-
-def _predicts(levels: np.ndarray, target: np.ndarray) -> float | None:
-    """The accuracy of each level's majority, if that is suspicious. No row votes for itself."""
-    if len(target) < 30:
-        return None
-    counts = np.zeros((levels.max() + 1, target.max() + 1), int)
-    np.add.at(counts, (levels, target), 1)
-    ranked = np.sort(np.pad(counts, ((0, 0), (1, 0))), axis=1)
-    right = ranked[ranked[:, -1] - 1 > ranked[:, -2], -1].sum() / len(target)
-    blind = counts.sum(0).max() / len(target)
-    return float(right) if blind < 1 and right - blind >= _GIVES_AWAY * (1 - blind) else None
 
 
 def _persons(table: Table, rows: pd.DataFrame, name: str) -> Iterator[str]:
