@@ -47,7 +47,7 @@ def slurm():
             pytest.skip(f"needs {program}: install slurmctld slurmd slurm-client munge iproute2")
     if os.geteuid() or subprocess.run(["unshare", "-nmpf", "true"]).returncode:
         pytest.skip("needs root, with the right to create namespaces")
-    return ["bash", str(Path(__file__).with_name("private_slurm.sh"))]
+    return ["bash", str(Path(__file__).parents[1] / "private_slurm.sh")]
 
 
 @pytest.fixture(scope="module")

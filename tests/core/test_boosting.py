@@ -12,7 +12,7 @@ import fedbenefit
 from fedbenefit.core.boosting import lightgbm
 from fedbenefit.core.errors import UserError
 
-OLD = Path(__file__).with_name("released") / "format1_decision"
+OLD = Path(__file__).parents[1] / "released" / "format1_decision"
 
 
 def break_lightgbm(monkeypatch, fault):

@@ -17,7 +17,7 @@ from fedbenefit.cli import main
 from fedbenefit.core.errors import UserError
 from fedbenefit.data.encoding import encode
 
-RELEASED = Path(__file__).with_name("released")
+RELEASED = Path(__file__).parents[1] / "released"
 OLD = RELEASED / "format1_decision"
 
 

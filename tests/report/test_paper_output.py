@@ -25,7 +25,7 @@ from fedbenefit.workflow.launch import _from_here
 from fedbenefit.workflow.layout import Layout
 from fedbenefit.workflow.targets import as_the_rules_name
 
-RELEASED = Path(__file__).parent / "released" / "format1" / "results"
+RELEASED = Path(__file__).parents[1] / "released" / "format1" / "results"
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import fedbenefit
 from fedbenefit.cli import main
 from fedbenefit.decision.stored import Decision
 
-RELEASED = Path(__file__).with_name("released") / "format1_decision"
+RELEASED = Path(__file__).parents[1] / "released" / "format1_decision"
 PREDICTIONS = json.loads((RELEASED / "predictions.json").read_text())
 TABLES = ("decision", "decision_groups", "decision_curves", "decision_summary")
 

@@ -15,7 +15,7 @@ from fedbenefit.cli import main
 from fedbenefit.core import files
 from fedbenefit.data import stored
 
-RELEASED = Path(__file__).with_name("released") / "format1"
+RELEASED = Path(__file__).parents[1] / "released" / "format1"
 PREDICTIONS = json.loads((RELEASED / "predictions.json").read_text())
 
 

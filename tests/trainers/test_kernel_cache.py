@@ -14,7 +14,7 @@ SHUFFLE = "from fedbenefit.trainers.batches import shuffled; print(shuffled(5, 1
 def python(code, cache, **env):
     env = os.environ | {"NUMBA_CACHE_DIR": str(cache), "NUMBA_DEBUG_CACHE": "1"} | env
     command = [sys.executable, "-c", code]
-    return subprocess.Popen(command, env=env, cwd=Path(__file__).parent, stdout=-1, text=True)
+    return subprocess.Popen(command, env=env, cwd=Path(__file__).parents[1], stdout=-1, text=True)
 
 
 def finish(process):

@@ -14,7 +14,7 @@ import fedbenefit
 from fedbenefit import Allowed, Client, LocalMethod, Method, Model, Objective, Received
 from fedbenefit.cli import build_parser, main
 
-RELEASED = Path(__file__).with_name("released") / "format1"
+RELEASED = Path(__file__).parents[1] / "released" / "format1"
 ROLES = {"client": "site", "label": "hired", "sensitive": ["sex", {"name": "age", "cuts": [50]}]}
 CALLED = set()
 

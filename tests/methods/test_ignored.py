@@ -24,7 +24,7 @@ from fedbenefit.pipeline.plan import Plan
 from fedbenefit.runtimes.inprocess import InProcess
 from fedbenefit.workflow.launch import Ending
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 TABLE = {"source": "table", "datasets": ["data"], "table": {"label": "ill"}}
 TABLE |= {"attributes": [{"name": "sex"}]}
 DECIDE = TABLE | {"methods": [], "attributes": []}
