@@ -1,7 +1,7 @@
 from snakemake.io import IOFile
 from snakemake.utils import min_version
 
-from fedbenefit.core.errors import warn
+from fedbenefit.core.errors import print_warnings_plainly, warn
 from fedbenefit.pipeline.cautions import study_cautions
 from fedbenefit.workflow.guard import Guard
 from fedbenefit.workflow.interpreter import make_interpreter_shell_safe
@@ -10,6 +10,7 @@ from fedbenefit.workflow.layout import Layout
 from fedbenefit.workflow.workers import run_scripts_in_workers
 
 min_version("9.27")
+print_warnings_plainly()
 
 # `config` holds only the overlay. Layout merges it onto config.yaml, wherever the workflow is run.
 plan = Layout.or_exit(config, workflow.config_settings.configfiles, workflow.config_settings.config)

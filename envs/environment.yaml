@@ -8,7 +8,6 @@ dependencies:
   - pip
   - charset-normalizer>=3.5
   - filelock>=4.7
-  - fonttools>=4.22
   - jinja2>=3.1
   - lightgbm>=4.5,<5
   - llvmlite>=0.44

@@ -9,22 +9,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fedbenefit.api import Results, compare, decide
     from fedbenefit.core.errors import UserError
+    from fedbenefit.core.findings import DataWarning
     from fedbenefit.core.models import Model
     from fedbenefit.core.space import Allowed
     from fedbenefit.methods.base import Client, LocalMethod, Method, Received
     from fedbenefit.predictor import Predictor, load_model
     from fedbenefit.trainers.base import Loss
 
-    Objective = Loss
-
 __all__ = [
     "Allowed",
     "Client",
+    "DataWarning",
     "LocalMethod",
     "Loss",
     "Method",
     "Model",
-    "Objective",
     "Predictor",
     "Received",
     "Results",
@@ -35,13 +34,11 @@ __all__ = [
 ]
 
 # Light modules first.
-_CORE = ("core.errors", "core.space", "core.models")
+_CORE = ("core.errors", "core.findings", "core.space", "core.models")
 _HOMES = (*_CORE, "trainers.base", "methods.base", "predictor", "api")
 
 
 def __getattr__(name: str) -> Any:
-    if name == "Objective":
-        return __getattr__("Loss")
     for home in _HOMES if name in __all__ else ():
         module = importlib.import_module(f"{__name__}.{home}")
         if hasattr(module, name):

@@ -1,6 +1,5 @@
 """A study on a DataFrame, in this process: the workflow's stages without Snakemake."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +10,8 @@ import pandas as pd
 
 from fedbenefit.config.loading import load_study, merge, validate
 from fedbenefit.config.specs import NONE, POOLED
-from fedbenefit.core.errors import UserError, suggest
+from fedbenefit.core.errors import UserError, suggest, warn
 from fedbenefit.core.files import StrPath
-from fedbenefit.core.findings import DataWarning
 from fedbenefit.data.table.understand import understand
 from fedbenefit.data.values import key_of
 from fedbenefit.decision.stored import Decision
@@ -167,7 +165,7 @@ def decide(
     for warning in _given_twice(
         {k: keys[k] for k in keys if k not in ("name", "methods")}, study_keys
     ):
-        warnings.warn(warning, stacklevel=2)
+        warn(warning, stacklevel=2)
     keys = merge(keys, study_keys)
     return _results(data, sensitive or [], keys, cores, client=client, label=label, **reading)
 
@@ -189,11 +187,11 @@ def _results(
     if listed and "attributes" in keys:
         twice.append("`sensitive` has no effect, because `attributes` replaces it.")
     for warning in [*understood.warnings, *twice, *study_cautions(study, in_memory=True)]:
-        warnings.warn(warning, stacklevel=3)
+        warn(warning, stacklevel=3)
     check_widths(study, understood.rows)
     tables, runs, decision = run_locally(plan, understood.rows, cores)
     for finding in decision.all_findings():
-        warnings.warn(str(finding), DataWarning, stacklevel=3)
+        warn(str(finding), stacklevel=3)
     return Results(tables, understood.describe(), plan, runs, decision)
 
 

@@ -92,8 +92,8 @@ def test_a_faulty_method_file_is_explained(tmp_path, text, message):
 
 def test_weights_of_the_wrong_shape_never_reach_compiled_code():
     class Short(fedbenefit.Method):
-        def objective(self, client, received):
-            return fedbenefit.Objective(row_weights=np.ones(3))
+        def training_loss(self, client, received):
+            return fedbenefit.Loss(row_weights=np.ones(3))
 
     with pytest.raises(fedbenefit.UserError, match=r"Short.objective returned row_weights"):
         federate(register(Short), dataset().train)

@@ -6,15 +6,13 @@ from fairlearn.reductions import DemographicParity, ExponentiatedGradient
 from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
-import fedbenefit
 from fedbenefit.core import rates
 from fedbenefit.core.networks import initial_weights, logits, sigmoid
 from fedbenefit.core.seeds import generator
 from fedbenefit.methods.fedminmax import project_onto_simplex
 from fedbenefit.methods.local import Local
 from fedbenefit.methods.local_fair import LocalFair
-from fedbenefit.methods.registry import register
-from fedbenefit.methods.reweighing import Reweighing, independence_weights
+from fedbenefit.methods.reweighing import independence_weights
 
 CLIENTS = dataset(rows=1500).train
 ROWS = CLIENTS["c0"]
@@ -127,58 +125,3 @@ def test_local_fair_keeps_each_group_within_its_bound(attribute):
     rates = ROWS.counts(attribute, decided).sum(1)[:-1] / ROWS.counts(attribute).sum(1)[:-1]
     overall = decided[ROWS.groups[attribute] >= 0].mean()
     assert np.abs(rates - overall).max() == pytest.approx(0.02, abs=0.002)
-
-
-def reweighed(client):
-    return fedbenefit.Objective(cell_weights=independence_weights(client.counts))
-
-
-class Overrides(fedbenefit.Method):
-    def objective(self, client, received):
-        return reweighed(client)
-
-
-class Extends(Reweighing):
-    def objective(self, client, received):
-        return super().objective(client, received)
-
-
-class Borrows(fedbenefit.Method):
-    def objective(self, client, received):
-        return Reweighing.objective(self, client, received)
-
-
-class Alternates(Extends):
-    def training_loss(self, client, received):
-        return super().training_loss(client, received)
-
-
-class Mixin:
-    def training_loss(self, client, received):
-        return reweighed(client)
-
-
-class Mixes(Mixin, fedbenefit.Method):
-    pass
-
-
-class HasAnotherLoss(fedbenefit.Method):
-    def loss(self, client):
-        return reweighed(client)
-
-    def objective(self, client, received):
-        return self.loss(client)
-
-
-class InheritsTheHook(Reweighing):
-    def loss(self):
-        raise AssertionError
-
-
-@pytest.mark.parametrize(
-    "kind", [Overrides, Extends, Borrows, Alternates, Mixes, HasAnotherLoss, InheritsTheHook]
-)
-def test_loss_and_objective_are_one_hook(kind):
-    assert fedbenefit.Objective is fedbenefit.Loss
-    expected = federate("reweighing", CLIENTS, rounds=2)
-    np.testing.assert_array_equal(federate(register(kind), CLIENTS, rounds=2), expected)

@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import metadata
 from typing import Any
@@ -12,7 +13,7 @@ from fedbenefit.cli.diff import add_command as add_diff
 from fedbenefit.cli.flower import add_commands as add_flower_commands
 from fedbenefit.cli.options import add_study_commands
 from fedbenefit.cli.predict import add_command as add_predict
-from fedbenefit.core.errors import UserError, warn
+from fedbenefit.core.errors import UserError, print_warnings_plainly, warn
 
 
 class _OneValue(argparse.Action):
@@ -35,7 +36,12 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
+    with warnings.catch_warnings():
+        print_warnings_plainly()
+        return _handle(build_parser().parse_args(argv))
+
+
+def _handle(arguments: argparse.Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Names may not fit the terminal's charset.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -125,11 +124,9 @@ def _predict(arguments: argparse.Namespace) -> int:
     )
     if arguments.missing or arguments.same:
         predictor = _as_told(predictor, arguments, data)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        scores = predictor.scores(table)
-    for message in [*table.notes, *(warning.message for warning in caught)]:
-        warn(str(message))
+    for note in table.notes:
+        warn(note)
+    scores = predictor.scores(table)
     scores.insert(0, "line", table.lines)
     try:
         write_table(scores, target)

@@ -189,6 +189,10 @@ class Study(Section):
         if by and fold(by) not in map(fold, known):
             hint = suggest(by, known)
             raise ValueError(f"has a partition by {by!r}, which is no label or attribute. {hint}")
+        for dataset in (name for entry in self.settings.values() for name in entry.swap_objective):
+            if dataset not in (*self.datasets, *TASK_NAMES):
+                hint = suggest(dataset, self.datasets)
+                raise ValueError(f"has the unknown dataset {dataset!r} in `swap_objective`. {hint}")
         for client, objective in self.table.objectives.items():
             self._check_objective(objective, f"the objective of {client!r}")
         if self.table.objectives and self.objective_from != "config":

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from fedbenefit.config.migration import RESOLVED, migrate_resolved
 from fedbenefit.core.charsets import to_utf8
 from fedbenefit.core.errors import UserError
 
@@ -17,6 +18,9 @@ _TEXT = {"name", "output", "table", "attributes", "label", "groups"}
 _TEXT |= {"clients", "positive", "levels", "objectives"}  # of a Flower federation's file
 _NOT_TEXT = {("table", "drop_incomplete"), ("table", "extra_headers")}
 _CURLY = "“”‘’„«»"  # noqa: RUF001
+# Pasting from a web page leaves no-break and zero-width spaces, which YAML takes for letters.
+_STRAY_SPACE = re.compile("(^|:| )[\xa0\u200b]|[\xa0\u200b]($|#|:)")
+_RETYPE = "a no-break or zero-width space. Type the line again, or put that text in quotes"
 _LARGEST = 5_000_000
 
 
@@ -39,6 +43,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
 def read_overlay(path: Path) -> dict[str, Any]:
     """A study file, with the paths in it taken from the file's own folder."""
     content, folder = read_yaml(path), path.parent.resolve()
+    if path.name == RESOLVED:
+        migrate_resolved(content)
     table, settings = content.get("table"), content.get("settings")
     if isinstance(table, dict) and isinstance(table.get("path"), str):
         table["path"] = os.path.normpath(folder / Path(table["path"]).expanduser())
@@ -50,9 +56,6 @@ def read_overlay(path: Path) -> dict[str, Any]:
 
 
 def _parse(text: str, path: Path) -> Any:
-    # Editors leave these behind, and pasting from a web page indents with no-break spaces.
-    text = re.sub(r"(?m)[ \t\xa0]+(?=\r?$)", "", text).replace("\xa0", " ").replace("\u200b", "")
-    text = re.sub(r"(?m)(?<=[^\s])( *\t)+", " ", text)
     loader = yaml.SafeLoader(text)
     node = loader.get_single_node()
     if node is None:
@@ -73,7 +76,7 @@ def _review(node: yaml.Node, keys: tuple[str, ...], path: Path, seen: set[int]) 
         for key, value in node.value:
             name, line = str(key.value), key.start_mark.line + 1
             if key.tag != f"{_TAG}merge" and isinstance(key, yaml.ScalarNode):
-                _check_quotes(key, path)
+                _check_characters(key, path)
                 key.tag = f"{_TAG}str"
                 if name in lines:
                     raise UserError(
@@ -83,7 +86,7 @@ def _review(node: yaml.Node, keys: tuple[str, ...], path: Path, seen: set[int]) 
                 lines[name] = line
             _review(value, (*keys, name), path, seen)
     elif isinstance(node, yaml.ScalarNode) and node.style is None:
-        _check_quotes(node, path)
+        _check_characters(node, path)
         is_text = bool(_TEXT & set(keys)) and keys not in _NOT_TEXT
         if node.tag == f"{_TAG}null":
             # In a list of values, NULL is a word that the data may hold.
@@ -93,8 +96,12 @@ def _review(node: yaml.Node, keys: tuple[str, ...], path: Path, seen: set[int]) 
             node.tag = f"{_TAG}str"
 
 
-def _check_quotes(node: yaml.ScalarNode, path: Path) -> None:
-    if node.style is None and node.value[:1] and node.value[0] in _CURLY:
+def _check_characters(node: yaml.ScalarNode, path: Path) -> None:
+    if node.style is not None:
+        return
+    if _STRAY_SPACE.search(node.value):
+        raise UserError(f"{path} has, in line {node.end_mark.line + 1}, {_RETYPE}.")
+    if node.value[:1] and node.value[0] in _CURLY:
         raise UserError(
             f"{path} has curly quotes in line {node.start_mark.line + 1}: {node.value!r}. "
             'Replace them with straight ones (").'
@@ -108,7 +115,11 @@ def _explain(error: Exception, text: str, path: Path) -> str:
     line = "".join(text.splitlines()[mark.line : mark.line + 1])
     start = f"{path} is not valid YAML in line {mark.line + 1} ({line.strip()[:60]!r})"
     if "\t" in line:
-        return f"{start}: it has a tab. Indent with spaces."
+        return f"{start}: it has a tab. Use spaces."
+    # YAML notices these only some lines later.
+    for number, earlier in enumerate(text.splitlines()[: mark.line + 1], 1):
+        if _STRAY_SPACE.search(earlier):
+            return f"{path} has, in line {number}, {_RETYPE}."
     if set(line) & set(_CURLY):
         return f'{start}: it has curly quotes. Replace them with straight ones (").'
     problem = " ".join(filter(None, (getattr(error, key) for key in ("context", "problem"))))

@@ -1,12 +1,15 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, and how warnings reach them."""
 
 import difflib
 import importlib.util
 import re
 import shlex
 import sys
+import warnings
 from collections.abc import Iterable
+from typing import Any
 
+from fedbenefit.core.findings import DataWarning
 from fedbenefit.core.names import listed
 
 
@@ -53,5 +56,20 @@ def install_command(extra: str, module: str) -> str:
     return shlex.join([*pip, *(needed or [module])])
 
 
-def warn(message: str) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
+def warn(message: str, *, stacklevel: int = 1) -> None:
+    """Issue a `DataWarning`. `stacklevel` counts from the caller, as that of `warnings.warn`."""
+    warnings.warn(message, DataWarning, stacklevel=stacklevel + 1)
+
+
+def print_warnings_plainly() -> None:
+    """For a command or job: from now on, print each `DataWarning` as one line on stderr."""
+    show_others = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if issubclass(category, DataWarning):
+            print(f"Warning: {message}", file=sys.stderr)
+        else:
+            show_others(message, category, *place, **more)
+
+    warnings.showwarning = show
+    warnings.simplefilter("always", DataWarning)

@@ -55,11 +55,12 @@ def normalise(dimension: Any, allowed: Allowed | None) -> Any:
     if not {"low", "high"} <= set(dimension) <= {"low", "high", "log"}:
         raise ValueError("is a range, which takes the keys low, high and optionally log")
     low, high = checked(dimension["low"]), checked(dimension["high"])
-    word = str(dimension.get("log")).lower()
     if not (isinstance(low, int | float) and isinstance(high, int | float) and low <= high):
         raise ValueError("is a range, which needs two numbers with low <= high")
-    # Other spellings get a warning, and never stop a study.
-    log = word == "true" or (word in ("1", "1.0", "yes", "y", "on") and low > 0)
+    word = str(dimension.get("log", False)).lower()  # `--config` gives text
+    if word not in ("true", "false"):
+        raise ValueError(f"has `log: {dimension['log']}`; write true or false")
+    log = word == "true"
     if log and low <= 0:
         raise ValueError("is a log range, which needs low > 0")
     return {"low": low, "high": high, "log": log}

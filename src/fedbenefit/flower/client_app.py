@@ -4,6 +4,7 @@ import errno
 import hashlib
 import sys
 import traceback
+import warnings
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 from flwr.app import ConfigRecord, Context, Message, RecordDict
 from flwr.clientapp import ClientApp
 
-from fedbenefit.core.errors import UserError
+from fedbenefit.core.errors import UserError, print_warnings_plainly
 from fedbenefit.flower.sent import record
 from fedbenefit.flower.site import Refusal, Site
 from fedbenefit.flower.wire import pack
@@ -64,7 +65,9 @@ def _body(site: Site, question: str, request: bytes, context: Context) -> dict[s
         from fedbenefit.flower.answers import answer
 
         _check_unchanged(Path(site.data), context)
-        return {"answer": answer(site, question, request)}
+        with warnings.catch_warnings():
+            print_warnings_plainly()
+            return {"answer": answer(site, question, request)}
     except Refusal as refusal:
         print(f"Error: {refusal.__cause__ or refusal}", file=sys.stderr)
         return {"refusal": str(refusal)}

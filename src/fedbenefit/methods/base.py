@@ -88,6 +88,8 @@ class Method(BaseMethod):
 
     target: float | None = 0.05
     """The disparity that tuning must stay under. On an instance, it is the study's."""
+    reads_target: ClassVar[bool] = False
+    """Whether its hooks read `self.target`, which then counts even where tuning ignores it."""
     space: ClassVar[Mapping[str, Any]] = {
         "rounds": 10,
         "learning_rate": {"low": 0.001, "high": 0.1, "log": True},
@@ -105,16 +107,6 @@ class Method(BaseMethod):
         "fraction": Allowed(above=0, high=1),
     }
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        """`training_loss` and `objective` are one hook: a class that defines either gets both."""
-        super().__init_subclass__(**options)
-        names = ("training_loss", "objective")
-        defined = ([vars(c)[name] for name in names if name in vars(c)] for c in cls.__mro__)
-        nearest = next(filter(None, defined))
-        if len(nearest) == 1:
-            for name in names:
-                setattr(cls, name, nearest[0])
-
     def disclose(self, client: Client) -> Message:
         """On a client, once before training: what it tells the server."""
         return {}
@@ -122,8 +114,6 @@ class Method(BaseMethod):
     def training_loss(self, client: Client, received: Received) -> Loss:
         """On a client, each round: what it minimises."""
         return Loss()
-
-    objective = training_loss
 
     def report(self, client: Client, received: Received) -> Message:
         """On a client, each round: what it sends back with its weights."""

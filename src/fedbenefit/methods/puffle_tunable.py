@@ -12,6 +12,7 @@ class TunablePuffle(Method):
     """
 
     label = "Tunable PUFFLE"
+    reads_target = True
     notions = ("demographic_parity", "equal_opportunity")
     space = {
         **Method.space,

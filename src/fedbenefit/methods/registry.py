@@ -98,37 +98,26 @@ def _checked(kind: type[BaseMethod]) -> type[BaseMethod]:
         raise UserError(f"{kind.__name__} is a LocalMethod, so it must define `fit`.")
     if kind.intervenes not in ("each", "own", "none"):
         raise UserError(f"{kind.__name__}.intervenes must be 'each', 'own' or 'none'.")
+    if hasattr(kind, "objective"):  # Left unused, it would pass plain FedAvg off as the method.
+        raise UserError(
+            f"{kind.__name__} defines `objective`, but the hook for a client's loss is "
+            "`training_loss`. Rename it."
+        )
     return kind
 
 
 def unused_names(kind: type[BaseMethod]) -> Iterator[str]:
-    """Warnings for what a user's class defines and nothing uses, such as a misspelt hook."""
+    """Warnings for the public names of a user's class that fedbenefit never looks up."""
     ours = [c for c in kind.__mro__ if c.__module__.startswith(f"{__package__}.")]
-    known = {name for c in ours for name in vars(c) if not name.startswith("_")}
-    members = [item for c in kind.__mro__ if c not in ours for item in vars(c).items()]
-    used = {name for _, member in members for name in _names_in(member)}
-    for name, member in members:
-        if name.startswith("_") or name in known | used:
+    known = sorted({name for c in ours for name in vars(c) if not name.startswith("_")})
+    own = {name: value for c in kind.__mro__ if c not in ours for name, value in vars(c).items()}
+    for name, value in own.items():
+        if name.startswith("_") or name in known:
             continue
-        if inspect.isfunction(member) or difflib.get_close_matches(name, known, cutoff=0.8):
+        if inspect.isfunction(value) or difflib.get_close_matches(name, known, cutoff=0.8):
             yield (
-                f"`{kind.__name__}.{name}` has no effect, because it is no hook or attribute of a "
-                f"method and the class does not use it. {suggest(name, sorted(known))}"
+                f"`{kind.__name__}.{name}` is no hook or attribute of a method. "
+                f"{suggest(name, known)} If it is a helper of your own, start its name with _."
             )
-    if kind.intervenes != "own" and "personalise" in (known - used) & set(dict(members)):
+    if "personalise" in own and "personalise" in known and kind.intervenes != "own":
         yield f"`{kind.__name__}.personalise` has no effect without `intervenes = 'own'`."
-
-
-def reads(kind: type[BaseMethod], attribute: str) -> bool:
-    """Whether any code of the class names the attribute."""
-    return any(attribute in _names_in(member) for c in kind.__mro__ for member in vars(c).values())
-
-
-def _names_in(member: object) -> Iterator[str]:
-    """The attributes and globals that a function or property reads, also in nested code."""
-    function = getattr(member, "fget", None) or getattr(member, "__wrapped__", member)
-    code = getattr(function, "__code__", function)
-    if isinstance(code, types.CodeType):
-        yield from code.co_names
-        for constant in code.co_consts:
-            yield from _names_in(constant)

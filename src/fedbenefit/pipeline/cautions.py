@@ -10,10 +10,9 @@ from typing import Any
 from fedbenefit.config.federation import Federation
 from fedbenefit.config.loading import load_study
 from fedbenefit.config.study import Settings, Study
-from fedbenefit.core.errors import suggest
 from fedbenefit.core.space import is_grid
 from fedbenefit.methods.base import Method
-from fedbenefit.methods.registry import reads, unused_names
+from fedbenefit.methods.registry import unused_names
 from fedbenefit.pipeline.grid import kind_of, space_of
 from fedbenefit.training.federations import is_drawn
 
@@ -39,7 +38,6 @@ def study_cautions(study: Study, *, in_memory: bool = False) -> list[str]:
     for name in study.settings:
         for keys, reason in _idle_settings(study, name):
             cautions.append(_no_effect([f"settings.{name}{key}" for key in keys], reason))
-        cautions += _unclear_logs(study, name)
     for name in study.methods:
         cautions += unused_names(kind_of(study, name))
     return list(dict.fromkeys(cautions))
@@ -119,31 +117,23 @@ def _idle_settings(study: Study, name: str) -> Idle:
         if own_target or others or space_of(study, name) != space_of(plain, name):
             yield [""], f"{name} is not in `methods`"
         return
-    aims = [".target"] * (own_target and not reads(kind, "target"))
-    aims += [".disparity"] * bool(settings.disparity)
+    aims = []
+    if own_target and not getattr(kind, "reads_target", False):
+        aims.append(".target")
+    if settings.disparity:
+        aims.append(".disparity")
     if isinstance(study, Federation):
-        if idle := aims + [".trials"] * bool(settings.trials):
+        if idle := [*aims, ".trials"] if settings.trials else aims:
             yield idle, "nothing is tuned across nodes"
     elif aims and kind.intervenes != "each":
         yield aims, f"{name} is tuned for accuracy alone"
     if settings.trials and is_grid(space_of(study, name)) and not isinstance(study, Federation):
         yield [".trials"], f"{name} has no range to search, so all its choices are tried"
-    for dataset in (each for each in settings.swap_objective if each not in study.datasets):
-        hint = suggest(dataset, study.datasets).rstrip(".")
-        yield [f".swap_objective: {dataset}"], f"that is not in `datasets` ({hint})"
+    for dataset in settings.swap_objective:
+        if dataset not in study.datasets:
+            yield [f".swap_objective: {dataset}"], "that is not in `datasets`"
     if len(study.attributes) == 1:
         if settings.swap_objective:
             yield [".swap_objective"], "the study has only one attribute"
         if any(map(is_drawn, settings.federations or ())):
             yield [".federations"], "with one attribute the only federation is `mixed`"
-
-
-def _unclear_logs(study: Study, name: str) -> Iterator[str]:
-    for key, given in study.settings_of(name).params.items():
-        log = given.get("log", False) if isinstance(given, Mapping) else False
-        if str(log).lower() not in ("true", "false"):
-            taken = str(space_of(study, name)[key]["log"]).lower()
-            yield (
-                f"`settings.{name}.params.{key}.log` is {log!r}, which is taken as {taken}. "
-                "Write true or false."
-            )

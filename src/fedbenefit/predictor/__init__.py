@@ -1,7 +1,6 @@
 """Using a stored model on new rows."""
 
 import re
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fedbenefit.core.errors import UserError, suggest
+from fedbenefit.core.errors import UserError, suggest, warn
 from fedbenefit.core.files import StrPath, not_ours, read_arrays
-from fedbenefit.core.findings import DataWarning
 from fedbenefit.core.models import Classifier, GroupThresholds, Model, restore
 from fedbenefit.core.networks import logits, sigmoid
 from fedbenefit.core.seeds import derive
@@ -126,7 +124,7 @@ class Predictor:
             *checks.new_units(self.reading.get("units", {})),
         ]
         for finding in findings:
-            warnings.warn(str(finding), DataWarning, stacklevel=3)
+            warn(str(finding), stacklevel=3)
         for name, known in ranges.items():
             cleaned[name] = cleaned[name].mask(known.is_far(cleaned[name].to_numpy()))
         return cleaned

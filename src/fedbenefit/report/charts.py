@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import MaxNLocator
 
 _LEFT, _RIGHT = 44, 248
 
@@ -13,15 +14,15 @@ class Axis:
     """Maps values to the positions from `start` to `end`."""
 
     def __init__(self, values: Any, start: float, end: float, steps: int, least: float = 0.01):
-        """Round ticks that enclose the finite values, at least `least` apart."""
+        """Round ticks that enclose the finite values in about `steps` steps of `least` or more."""
         finite = [value for value in np.ravel(values) if math.isfinite(value)] or [0]
-        low, high = min(finite), max(finite)
-        rough = max((high - low) / steps, least)
-        power = 10 ** math.floor(math.log10(rough))
-        step = next(power * m for m in (1, 2, 5, 10) if power * m >= rough)
-        first = math.floor(low / step)
-        last = max(math.ceil(high / step), first + 1)
-        self.ticks: list[float] = [i * step for i in range(first, last + 1)]
+        low = min(finite)
+        span = max(max(finite) - low, least)
+        locator = MaxNLocator(min(steps, int(span / least)), steps=[1, 2, 5, 10], min_n_ticks=0)
+        # Without the slack, a rounding error in the span could double the step.
+        ticks = locator.tick_values(low, low + span * (1 - 1e-9))
+        # Rounding, and adding zero, keep a tick at 0 from showing as 1e-17 or -0.
+        self.ticks: list[float] = (np.round(ticks, 12) + 0.0).tolist()
         self.start, self.end = start, end
 
     def __call__(self, value: float) -> float:

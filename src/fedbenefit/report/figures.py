@@ -1,13 +1,11 @@
 """Figures 1 to 19, drawn from the result tables alone."""
 
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from fontTools.subset import Options
 from matplotlib.figure import Figure
 
 from fedbenefit.core.errors import UserError
@@ -54,18 +52,7 @@ def save(figure: Figure, *paths: StrPath) -> None:
             raise UserError(f"Can't write a figure to {path}. End the name in .pdf, .png or .svg.")
     width, height = figure.get_size_inches()
     dpi = min(_DPI, int(math.sqrt(_MOST_PIXELS / (width * height))))
-    with style.settings(), _without_layout_tables():
+    with style.settings():
         for path, suffix in zip(paths, formats, strict=True):
             with atomic(path) as scratch:
                 figure.savefig(scratch, format=suffix, dpi=dpi, metadata=_METADATA[suffix])
-
-
-@contextmanager
-def _without_layout_tables() -> Iterator[None]:
-    """A PDF places each glyph itself. Subsetting these tables is a fifth of a figure's time."""
-    dropped = getattr(Options, "_drop_tables_default", [])
-    Options._drop_tables_default = [*dropped, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
-    try:
-        yield
-    finally:
-        Options._drop_tables_default = dropped

@@ -4,13 +4,14 @@ import atexit
 import errno
 import sys
 import traceback
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from fedbenefit.core.errors import UserError
+from fedbenefit.core.errors import UserError, print_warnings_plainly
 from fedbenefit.core.files import StrPath
 from fedbenefit.core.parallel import watched
 from fedbenefit.workflow.notices import LOG, Share, tell
@@ -29,7 +30,11 @@ def job(snakemake: Any) -> Iterator[None]:
     log = Path(snakemake.log[0])
     try:
         log.write_text(f"Started {snakemake.rule}.\n", encoding="utf-8")
-        with watched(lambda done: tell(Share(snakemake.rule, str(log), done))):
+        with (
+            warnings.catch_warnings(),
+            watched(lambda done: tell(Share(snakemake.rule, str(log), done))),
+        ):
+            print_warnings_plainly()
             yield
         log.write_text(f"Finished {snakemake.rule}.\n", encoding="utf-8")
     except Exception as error:

@@ -11,7 +11,7 @@ from typing import Any
 
 from fedbenefit.config.loading import reread, validate, workflow_folder
 from fedbenefit.config.specs import RunSpec
-from fedbenefit.core.errors import UserError
+from fedbenefit.core.errors import UserError, warn
 from fedbenefit.core.files import sha256
 from fedbenefit.data.table.folders import data_files
 from fedbenefit.methods.registry import file_of
@@ -48,11 +48,10 @@ class Layout(Plan):
             return
         receipts = self.study.folder / "data" / "sources"
         if states := synthetic_states(receipts, {*self.study.acs.states, *self.surveyed}):
-            print(
-                f"Warning: {self.folder} rests on synthetic files for {len(states)} of its states. "
+            warn(
+                f"{self.folder} rests on synthetic files for {len(states)} of its states. "
                 "To switch to real files, run once with `--forcerun download_state`, "
-                "without `mirror` or with a mirror of real files.",
-                file=sys.stderr,
+                "without `mirror` or with a mirror of real files."
             )
 
     @cached_property
