@@ -2,7 +2,7 @@ from snakemake.io import IOFile
 from snakemake.utils import min_version
 
 from fedbenefit.core.errors import print_warnings_plainly, warn
-from fedbenefit.pipeline.cautions import study_cautions
+from fedbenefit.pipeline.study_warnings import study_warnings
 from fedbenefit.workflow.guard import Guard
 from fedbenefit.workflow.interpreter import make_interpreter_shell_safe
 from fedbenefit.workflow.job import repeat_errors_at_exit
@@ -20,8 +20,8 @@ make_interpreter_shell_safe()
 run_scripts_in_workers()
 # Not under `onstart`, which a finished study never reaches.
 if workflow.is_main_process:
-    for caution in study_cautions(study):
-        warn(caution)
+    for warning in study_warnings(study):
+        warn(warning)
     plan.warn_if_synthetic()
     Guard(workflow, plan, IOFile).install()
 

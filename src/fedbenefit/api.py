@@ -17,10 +17,10 @@ from fedbenefit.data.values import key_of
 from fedbenefit.decision.stored import Decision
 from fedbenefit.methods.base import BaseMethod
 from fedbenefit.methods.registry import register
-from fedbenefit.pipeline.cautions import study_cautions
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.pipeline.publish import publish
 from fedbenefit.pipeline.study import run_locally
+from fedbenefit.pipeline.study_warnings import study_warnings
 from fedbenefit.pipeline.widths import check_widths
 from fedbenefit.predictor import Predictor, predictor_of
 from fedbenefit.training.runs import Run
@@ -33,10 +33,18 @@ Sensitive = str | Sequence[str | Mapping[str, Any]]
 
 @dataclass(frozen=True, repr=False)
 class Results:
+    """What `compare` and `decide` return.
+
+    Attributes
+    ----------
+    tables
+        By name, as the workflow writes them.
+    description
+        How the data were understood.
+    """
+
     tables: dict[str, pd.DataFrame]
-    """By name, as the workflow writes them."""
     description: str
-    """How the data were understood."""
     _plan: Plan
     _runs: list[Run]
     _decision: Decision
@@ -47,6 +55,18 @@ class Results:
         return {name: spec.title for name, spec in self._plan.figures.items()}
 
     def figure(self, name: str) -> "Figure":
+        """Draw one figure.
+
+        Parameters
+        ----------
+        name
+            A key of `figures`, such as "fig04".
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            It is not registered with pyplot.
+        """
         from fedbenefit.report import figures
 
         if name not in self.figures:
@@ -63,7 +83,26 @@ class Results:
         client: str | None = None,
         seed: int | None = None,
     ) -> Predictor:
-        """A run's model. `intervention` is needed for a method that runs on each attribute."""
+        """The model of one run of the grid.
+
+        Parameters
+        ----------
+        method
+            The method's name in the study.
+        intervention
+            The attribute, for a method that has a run for each.
+        federation
+            Such as "mixed" or "cluster".
+        client
+            Needed where each client has its own model.
+        seed
+            One of the study's `seeds`; by default the first.
+
+        Returns
+        -------
+        Predictor
+            The model, ready for new rows.
+        """
         if not self._runs:
             raise UserError("This study has only the decision. Its models come from `site_model`.")
         for run in self._runs:
@@ -81,7 +120,20 @@ class Results:
         )
 
     def site_model(self, client: Any, side: str = "joined") -> Predictor:
-        """The model that a site would use: `side` is "alone" or "joined"."""
+        """The model that a client would use, fitted on all its rows.
+
+        Parameters
+        ----------
+        client
+            Its name.
+        side
+            "alone" or "joined".
+
+        Returns
+        -------
+        Predictor
+            The model, ready for new rows.
+        """
         sites = self._decision.sites
         site = next((sites[name] for name in sites if key_of(name) == key_of(client)), None)
         if site is None:
@@ -93,7 +145,18 @@ class Results:
         return Predictor(*site.models[side], self._plan.reading)
 
     def save(self, folder: StrPath) -> Path:
-        """Write tables, figures, runs, sites and the report, which it returns."""
+        """Write the tables, figures, runs, sites' folders and the report.
+
+        Parameters
+        ----------
+        folder
+            Results that fedbenefit wrote there before are replaced. Other files stay.
+
+        Returns
+        -------
+        pathlib.Path
+            The report.
+        """
         return publish(self._plan, self.tables, self._runs, [self._decision], Path(folder))
 
     def __repr__(self) -> str:
@@ -113,11 +176,42 @@ def compare(
     cores: int = 1,
     **study_keys: Any,
 ) -> Results:
-    """Tell each client whether a federation beats training alone, as `fedbenefit compare` does.
+    """Tell each client whether a federation beats training alone, for a grid of methods.
 
-    `sensitive` names the attributes. `objectives` gives a client's own attribute, `columns` marks a
-    column as "number", "category" or "ignore", and `own_methods` adds classes by name. Any other
-    keyword is a key of a study file, such as `seeds=[0, 1]`.
+    It gives the tables of `fedbenefit compare`.
+
+    Parameters
+    ----------
+    data
+        One row per person or visit, of all clients.
+    client
+        The column that names each row's client.
+    label
+        The column to predict.
+    sensitive
+        The sensitive attributes: column names, or entries of a study's `attributes`.
+    positive
+        The label's positive value, or a list of them.
+    objectives
+        By client, the attribute that it cares about.
+    columns
+        By column, its role: "number", "category" or "ignore".
+    own_methods
+        Subclasses of `Method` or `LocalMethod` to add to the grid, by name.
+    cores
+        How many clients are worked on at once. It changes no result.
+    **study_keys
+        Keys of a study file, such as `seeds=[0, 1]`.
+
+    Returns
+    -------
+    Results
+        The tables, figures and models of the grid and of the decision.
+
+    Raises
+    ------
+    UserError
+        If the data or a setting cannot be used. Doubts come as a `DataWarning`.
     """
     reading = {"positive": positive, "objectives": objectives, "columns": columns}
     if own_methods:
@@ -147,10 +241,52 @@ def decide(
     columns: Mapping[str, str] | None = None,
     **study_keys: Any,
 ) -> Results:
-    """Tell each site whether to join, as `fedbenefit decide` does.
+    """Tell each client whether to join the federation, as `fedbenefit decide` does.
 
-    With `sensitive`, the default is demographic parity at 0.05, and `limit=None` lifts the limit.
-    `person` names a column whose equal values mark one person's rows. The rest is as in `compare`.
+    Parameters
+    ----------
+    data
+        One row per person or visit, of all clients.
+    client
+        The column that names each row's client.
+    label
+        The column to predict.
+    sensitive
+        The sensitive attributes, as for `compare`. Without any, there is no fairness limit.
+    positive
+        The label's positive value, or a list of them.
+    person
+        A column whose equal values mark one person's rows.
+    fairness
+        "demographic_parity" (the default), "equal_opportunity" or "equalised_odds".
+    limit
+        The largest gap between groups that a model may have: 0.05 by default. None lifts it.
+    measure
+        "accuracy" or "balanced_accuracy". By default it is chosen from the data.
+    miss_cost
+        How many false alarms a missed case is worth. It replaces `measure`.
+    attribute_at_decision
+        Whether a model may read the attribute of the row that it decides.
+    seed
+        Draws the cross-validation folds.
+    cores
+        How many clients are worked on at once. It changes no result.
+    objectives
+        By client, the attribute that it cares about.
+    columns
+        By column, its role: "number", "category" or "ignore".
+    **study_keys
+        Further keys of a study file.
+
+    Returns
+    -------
+    Results
+        The decision's tables, and each client's models alone and joined.
+
+    Raises
+    ------
+    UserError
+        If the data or a setting cannot be used. Doubts come as a `DataWarning`.
     """
     if not sensitive and (fairness or limit not in (..., None, "none")):
         raise UserError("`fairness` and `limit` need an attribute. Name one with `sensitive`.")
@@ -186,7 +322,7 @@ def _results(
     twice = list(_given_twice({"table": reading}, keys))
     if listed and "attributes" in keys:
         twice.append("`sensitive` has no effect, because `attributes` replaces it.")
-    for warning in [*understood.warnings, *twice, *study_cautions(study, in_memory=True)]:
+    for warning in [*understood.warnings, *twice, *study_warnings(study, in_memory=True)]:
         warn(warning, stacklevel=3)
     check_widths(study, understood.rows)
     tables, runs, decision = run_locally(plan, understood.rows, cores)

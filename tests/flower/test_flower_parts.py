@@ -21,8 +21,8 @@ from fedbenefit.flower.site import Refusal, Site
 from fedbenefit.flower.table import load_rows
 from fedbenefit.flower.wire import pack, unpack
 from fedbenefit.methods.registry import BUILT_IN
-from fedbenefit.pipeline.cautions import study_cautions
 from fedbenefit.pipeline.plan import Plan
+from fedbenefit.pipeline.study_warnings import study_warnings
 from fedbenefit.pipeline.train import Unfinished
 from fedbenefit.runtimes.protocol import Parcel
 from fedbenefit.workflow import fingerprints as code
@@ -178,10 +178,10 @@ def test_the_encoding_and_hyperparameters_can_come_from_files(tmp_path):
 
 
 def test_settings_for_tuning_are_said_to_have_no_effect_across_nodes(tmp_path):
-    assert study_cautions(task_of(tmp_path)) == []
+    assert study_warnings(task_of(tmp_path)) == []
     settings = {"puffle": {"trials": 3, "target": 0.1, "disparity": "pooled"}}
-    (caution,) = study_cautions(task_of(tmp_path, settings=settings))
-    assert all(f"`settings.puffle.{key}`" in caution for key in settings["puffle"])
+    (warning,) = study_warnings(task_of(tmp_path, settings=settings))
+    assert all(f"`settings.puffle.{key}`" in warning for key in settings["puffle"])
 
 
 @pytest.mark.parametrize(

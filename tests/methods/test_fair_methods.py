@@ -15,7 +15,7 @@ from fedbenefit.data.columns import CLIENT, LABEL, TEST
 from fedbenefit.methods.fairgrad import FairGrad
 from fedbenefit.methods.fedfb import FedFB
 from fedbenefit.runtimes.inprocess import InProcess
-from fedbenefit.training.closing import post_processed
+from fedbenefit.training.post_processing import post_processed
 
 CLIENTS = dataset(clients=3, rows=1500).train
 ATTRIBUTES = list(CLIENTS["c0"].groups)

@@ -19,8 +19,8 @@ from fedbenefit.config.studyfile import read_overlay
 from fedbenefit.core.space import normalise
 from fedbenefit.methods.fairfed import FairFed
 from fedbenefit.methods.registry import register
-from fedbenefit.pipeline.cautions import study_cautions
 from fedbenefit.pipeline.plan import Plan
+from fedbenefit.pipeline.study_warnings import study_warnings
 from fedbenefit.runtimes.inprocess import InProcess
 from fedbenefit.workflow.launch import Ending
 
@@ -62,17 +62,17 @@ RANGE = {"low": 0.01, "high": 0.1, "log": 1}
     ],
 )
 def test_a_key_without_effect_gets_one_warning(base, key, value):
-    assert study_cautions(validate(base)) == []
+    assert study_warnings(validate(base)) == []
     for part in reversed(key.split(".")):
         value = {part: value}
-    (caution,) = study_cautions(validate(merge(base, value)))
-    assert caution.startswith(f"`{key}")
+    (warning,) = study_warnings(validate(merge(base, value)))
+    assert warning.startswith(f"`{key}")
 
 
 @pytest.mark.parametrize("name", ["paper", *(path.stem for path in ROOT.glob("studies/*.yaml"))])
 def test_built_in_studies_raise_none_even_when_resolved(name):
     study = load_study(name)
-    assert study_cautions(study) == study_cautions(validate(Plan(study).resolved())) == []
+    assert study_warnings(study) == study_warnings(validate(Plan(study).resolved())) == []
 
 
 def test_log_1_is_a_log_scale_where_there_can_be_one():
@@ -81,7 +81,7 @@ def test_log_1_is_a_log_scale_where_there_can_be_one():
 
 
 def test_five_year_files_get_no_warning():
-    assert not study_cautions(load_study(acs={"horizon": "5-Year"}))
+    assert not study_warnings(load_study(acs={"horizon": "5-Year"}))
 
 
 def test_a_target_without_an_attribute_counts_only_if_the_method_reads_it():
@@ -94,7 +94,7 @@ def test_a_target_without_an_attribute_counts_only_if_the_method_reads_it():
 
     def cautions(kind):
         settings = {"mine": {"use": register(kind), "target": 0.1}}
-        return study_cautions(
+        return study_warnings(
             load_study(methods=["local", "local_fair", "mine"], settings=settings)
         )
 
@@ -114,7 +114,7 @@ def test_a_misspelt_hook_is_named_and_a_helper_is_not():
 
     settings = {"mine": {"use": register(Mine)}}
     study = load_study(methods=["local", "local_fair", "mine"], settings=settings)
-    attribute, hook = study_cautions(study)
+    attribute, hook = study_warnings(study)
     assert "Mine.spaces" in attribute and "'space'" in attribute
     assert "Mine.trainig_loss" in hook and "'training_loss'" in hook
 
@@ -174,7 +174,7 @@ def test_run_warns_of_a_second_mirror(monkeypatch, capsys):
 def test_a_saved_study_raises_none_until_it_is_edited(words, tmp_path, capsys):
     assert dry_run(words[0], patients(), tmp_path, *words[1:]) == 0
     file = tmp_path / "out" / "study.yaml"
-    assert study_cautions(validate(read_overlay(file))) == []
+    assert study_warnings(validate(read_overlay(file))) == []
     file.write_text(file.read_text() + "acs: {year: 2019}\n")
     assert main([words[0], str(file), "--dry-run"]) == 0
     assert capsys.readouterr().err.count("`acs.year` has no effect") == 1

@@ -18,7 +18,7 @@ from fedbenefit.core.errors import UserError
 from fedbenefit.core.notions import NOTIONS
 from fedbenefit.core.rows import UNKNOWN, Inputs
 from fedbenefit.data.columns import CLIENT, LABEL, TEST
-from fedbenefit.methods import refits
+from fedbenefit.methods import logistic
 from fedbenefit.methods.local import Local
 from fedbenefit.methods.local_fair import LocalFair
 from fedbenefit.methods.registry import register
@@ -96,9 +96,9 @@ def inputs_of(numeric, columns, levels):
     ],
 )
 def test_each_refit_is_scikit_learns(shape, solver, dense_cells, monkeypatch):
-    monkeypatch.setattr(refits, "_MOST_DENSE_CELLS", dense_cells)
+    monkeypatch.setattr(logistic, "_MOST_DENSE_CELLS", dense_cells)
     inputs, rng = inputs_of(*shape), np.random.default_rng(1)
-    ours, x = refits.Refits(inputs, 0.5), inputs.matrix()
+    ours, x = logistic.WarmStartLogistic(inputs, 0.5), inputs.matrix()
     theirs = LogisticRegression(C=0.5, solver=solver, max_iter=1000, warm_start=True)
     for _ in range(3):  # The labels change wholly, so that steps overshoot.
         labels = 3 * x @ rng.normal(size=inputs.width) > rng.logistic(size=len(x))
@@ -111,7 +111,7 @@ def test_each_refit_is_scikit_learns(shape, solver, dense_cells, monkeypatch):
 
 def test_separable_labels_without_a_penalty_are_still_learnt():
     inputs = inputs_of(1, 2, 4)
-    learner = refits.Refits(inputs, 1e30)
+    learner = logistic.WarmStartLogistic(inputs, 1e30)
     for labels in (inputs.dense[:, 0] > 0, inputs.dense[:, 0] < 0):
         weights, decided = learner(labels, np.ones(len(labels)))
         assert np.isfinite(weights).all() and (decided == labels).mean() > 0.99

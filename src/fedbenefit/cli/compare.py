@@ -154,11 +154,11 @@ def _flag(key: str) -> str:
 
 
 def _warn_of_study(file: Path) -> None:
-    from fedbenefit.pipeline.cautions import study_cautions
     from fedbenefit.pipeline.plan import Plan
+    from fedbenefit.pipeline.study_warnings import study_warnings
 
-    for caution in study_cautions(Plan(validate(read_overlay(file))).study):
-        warn(caution)
+    for warning in study_warnings(Plan(validate(read_overlay(file))).study):
+        warn(warning)
 
 
 def _objectives(texts: list[str], table: Table) -> dict[str, str]:

@@ -60,7 +60,7 @@ class RunSpec:
             return bool(self.sweep) or self.method == "local"
         return not self.sweep and (table != "disclosure" or self.attribute is not None)
 
-    def members(self, clients: Sequence[str], objectives: Mapping[str, str]) -> list[str]:
+    def clients_served(self, clients: Sequence[str], objectives: Mapping[str, str]) -> list[str]:
         """The clients that use the run's model.
 
         Every cluster's model is open to all, so a client takes the one for its true objective,

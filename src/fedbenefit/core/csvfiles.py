@@ -27,7 +27,18 @@ def write_table(table: pd.DataFrame, path: StrPath) -> None:
 
 
 def read_table(path: StrPath) -> pd.DataFrame:
-    """Read a table back. Empty text is "", and an empty number is NaN."""
+    """Read one result table.
+
+    Parameters
+    ----------
+    path
+        A CSV file in a study's `tables` folder.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Users' text is as they gave it. Empty text is "", and an empty number is NaN.
+    """
     text = dict.fromkeys(_TEXT, str)
     table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
     for column in table.columns.intersection(_TEXT):
@@ -36,5 +47,16 @@ def read_table(path: StrPath) -> pd.DataFrame:
 
 
 def read_tables(folder: StrPath) -> dict[str, pd.DataFrame]:
-    """Every table in a study's `tables` folder, by name."""
+    """Read all result tables of a study.
+
+    Parameters
+    ----------
+    folder
+        Its `tables` folder.
+
+    Returns
+    -------
+    dict[str, pandas.DataFrame]
+        By the file's name without .csv, as `read_table` gives them.
+    """
     return {path.stem: read_table(path) for path in sorted(Path(folder).glob("*.csv"))}

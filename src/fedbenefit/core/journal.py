@@ -11,7 +11,7 @@ from fedbenefit.core.files import StrPath
 
 
 class Journal:
-    """One JSON line a step. `key` is all that the steps depend on, besides their own arguments.
+    """One JSON line per step. `key` is all that the steps depend on, besides their own arguments.
 
     Each line stands alone, so a torn one, or one from another key, costs only its own step.
     """

@@ -66,13 +66,24 @@ def restore(entry: Mapping[str, Any], arrays: Mapping[str, np.ndarray], number: 
 class Model(Classifier):
     """One or more networks of the same shape, and the rule that turns them into a decision.
 
-    `vote` follows network h with probability `mix[h]`; a single network is the usual classifier.
-    `threshold` decides 1 where `offset + sum(mix[h] * probability[h])` is positive.
+    Parameters
+    ----------
+    weights
+        By [network, parameter]. A logistic regression has its coefficients, then its intercept.
+    hidden
+        The sizes of the hidden layers.
+    rule
+        `vote` follows network h with probability `mix[h]`, so a single network is the usual
+        classifier. `threshold` decides 1 where `offset + sum(mix[h] * probability[h])` is positive.
+    mix
+        One number per network.
+    offset
+        For the rule `threshold`.
     """
 
     kind = "network"
 
-    weights: np.ndarray  # [networks, parameters]
+    weights: np.ndarray
     hidden: tuple[int, ...] = ()
     rule: Literal["vote", "threshold"] = "vote"
     mix: tuple[float, ...] = (1.0,)
@@ -103,7 +114,7 @@ class GroupThresholds(Classifier):
 
     weights: np.ndarray  # [parameters]
     hidden: tuple[int, ...]
-    thresholds: np.ndarray  # one a group, and last the unknown group's
+    thresholds: np.ndarray  # one per group, and last the unknown group's
     attribute: str | None
     groups: tuple[str, ...] = ()
     """The groups' names, by which a predictor finds a new row's."""

@@ -11,7 +11,7 @@ _TYPOGRAPHY = str.maketrans("\u2018’“”\u2010–—−", "''\"\"----")
 _WHOLE = re.compile(r"(-?\d+)[.,](0|00|0{4,})")
 
 
-@lru_cache(maxsize=2**14)  # A column repeats its levels at every site.
+@lru_cache(maxsize=2**14)  # A column repeats its levels at every client.
 def spelling(text: str) -> str:
     """Equal for texts that look the same."""
     return " ".join(INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())

@@ -9,7 +9,21 @@ from typing import Any
 
 @dataclass(frozen=True, kw_only=True)
 class Allowed:
-    """The values that a hyperparameter may take: some words, or numbers within limits."""
+    """The values that a hyperparameter may take: some words, or numbers within limits.
+
+    Parameters
+    ----------
+    low
+        The least number allowed.
+    above
+        In place of `low`: a bound that numbers must exceed. With neither, no number is allowed.
+    high
+        The greatest number allowed.
+    whole
+        Whether numbers must be integers.
+    words
+        The words allowed.
+    """
 
     low: float | None = None
     above: float | None = None

@@ -11,14 +11,14 @@ from fedbenefit.core.errors import UserError
 from fedbenefit.core.rows import UNKNOWN
 from fedbenefit.data.values import as_text, column_of, levels_of, numbers, positions
 
-Attribute = Mapping[str, Any]
+AttributeEntry = Mapping[str, Any]
 """An entry of a study's `attributes`."""
 Groups = tuple[dict[str, np.ndarray], dict[str, list[str]]]
 """By attribute: each row's group (UNKNOWN for a missing value), and the groups' names."""
 MAX_GROUPS = 100
 
 
-def assign_groups(table: pd.DataFrame, attributes: Sequence[Attribute]) -> Groups:
+def assign_groups(table: pd.DataFrame, attributes: Sequence[AttributeEntry]) -> Groups:
     """For all of a study's rows, among which each attribute must have two groups."""
     codes, names = {}, {}
     for attribute in attributes:
@@ -35,7 +35,7 @@ def assign_groups(table: pd.DataFrame, attributes: Sequence[Attribute]) -> Group
 
 
 def groups_of(
-    table: pd.DataFrame, attributes: Sequence[Attribute], name: str
+    table: pd.DataFrame, attributes: Sequence[AttributeEntry], name: str
 ) -> tuple[np.ndarray, list[str]]:
     """Each row's group of one attribute, and the groups' names, however few there are."""
     first, *others = parts_of(attributes, name)
@@ -46,7 +46,7 @@ def groups_of(
     return groups.astype(np.int16), names
 
 
-def parts_of(attributes: Sequence[Attribute], name: str) -> list[Attribute]:
+def parts_of(attributes: Sequence[AttributeEntry], name: str) -> list[AttributeEntry]:
     """In `cross`, a name is that of another attribute, or else of a column."""
     plain = {each["name"]: each for each in attributes if not each.get("cross")}
     (attribute,) = (each for each in attributes if each["name"] == name)
@@ -56,18 +56,18 @@ def parts_of(attributes: Sequence[Attribute], name: str) -> list[Attribute]:
     ]
 
 
-def _column(table: pd.DataFrame, part: Attribute, name: str) -> pd.Series:
+def _column(table: pd.DataFrame, part: AttributeEntry, name: str) -> pd.Series:
     return column_of(table, part.get("column") or part["name"], f"Attribute {name!r}")
 
 
-def _assign(table: pd.DataFrame, part: Attribute, name: str) -> tuple[np.ndarray, list[str]]:
+def _assign(table: pd.DataFrame, part: AttributeEntry, name: str) -> tuple[np.ndarray, list[str]]:
     column = _column(table, part, name)
     if part.get("cuts"):
         return _cut(column, part["cuts"])
     groups = part.get("groups") or {level: [level] for level in levels_of(column) if level}
     _check_count(list(groups), name)
-    values = [value for members in groups.values() for value in members]
-    owner = [i for i, members in enumerate(groups.values()) for _ in members]
+    values = [value for listed_values in groups.values() for value in listed_values]
+    owner = [i for i, listed_values in enumerate(groups.values()) for _ in listed_values]
     place = positions(column, values)
     for stray in filter(None, map(as_text, column[place < 0].unique())):
         raise UserError(
@@ -85,7 +85,7 @@ def _cut(column: pd.Series, cuts: Sequence[float]) -> tuple[np.ndarray, list[str
     return groups, [f"under {points[0]}", *between, f"{points[-1]} or more"]
 
 
-def _check_cuts(table: pd.DataFrame, part: Attribute, name: str) -> None:
+def _check_cuts(table: pd.DataFrame, part: AttributeEntry, name: str) -> None:
     if not part.get("cuts"):
         return
     column = _column(table, part, name)

@@ -1,6 +1,6 @@
 """One encoding for all clients, from a table's columns to model inputs.
 
-An encoding is plain JSON: a list with one entry an input, which is one of
+An encoding is plain JSON: a list with one entry per input, which is one of
 
     {"column", "kind": "number", "offset", "scale", "fill"}   (value - offset) / scale
     {"column", "kind": "category", "levels"}                  one-hot; other values are all zeros

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.core.rows import Rows
-from fedbenefit.data.attributes import Attribute, assign_groups
+from fedbenefit.data.attributes import AttributeEntry, assign_groups
 from fedbenefit.data.checks.wild_values import is_wild
 from fedbenefit.data.columns import CLIENT, LABEL, PERSON, TEST
 from fedbenefit.data.dataset import Dataset
@@ -21,7 +21,7 @@ def prepare(
     name: str,
     table: pd.DataFrame,
     *,
-    attributes: Sequence[Attribute],
+    attributes: Sequence[AttributeEntry],
     roles: Mapping[str, Any],
     synthetic: bool = False,
 ) -> Dataset:
@@ -51,7 +51,7 @@ def _without_wild_values(table: pd.DataFrame, columns: Sequence[str]) -> pd.Data
 
 
 def to_rows(
-    table: pd.DataFrame, attributes: Sequence[Attribute], encoding: Encoding
+    table: pd.DataFrame, attributes: Sequence[AttributeEntry], encoding: Encoding
 ) -> tuple[Rows, dict[str, list[str]]]:
     """The encoded rows, and the names of each attribute's groups."""
     codes, groups = assign_groups(table, attributes)

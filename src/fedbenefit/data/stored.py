@@ -18,7 +18,7 @@ def save_rows(table: pd.DataFrame, path: StrPath, *, synthetic: bool) -> None:
 def load_rows(paths: Iterable[StrPath]) -> tuple[pd.DataFrame, bool]:
     """The files' rows in one table, and whether any of them are synthetic."""
     tables = [(path, pd.read_parquet(path, use_threads=False)) for path in paths]
-    marks = [checked(table.attrs, path)["synthetic"] for path, table in tables]
+    is_synthetic = [checked(table.attrs, path)["synthetic"] for path, table in tables]
     rows = pd.concat([table for _, table in tables], ignore_index=True)
     rows.attrs = {}  # pandas would copy them with each column that it hands out
-    return rows, any(marks)
+    return rows, any(is_synthetic)

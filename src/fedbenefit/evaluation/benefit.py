@@ -58,18 +58,20 @@ def benefit_rows(
         for metric, (kind, attribute) in judged.items()
         if len(first)
     }
-    absent = {attribute: counts.gaps(attribute, names) for attribute, names in groups.items()}
+    absent = {
+        attribute: counts.omission_note(attribute, names) for attribute, names in groups.items()
+    }
 
     for (run, baseline, other), start, end in zip(wanted, ends, ends[1:], strict=False):
         ours, theirs = entries[run.spec.id], entries[other.spec.id]
-        gap = ours.note or (theirs.note and f"no {other.label} model: {theirs.note}")
+        no_model = ours.note or (theirs.note and f"no {other.label} model: {theirs.note}")
         for metric, (kind, attribute) in judged.items():
             a, b = values[metric][first[start:end]], values[metric][second[start:end]]
             interval = Interval(np.nan, np.nan, np.nan)
             if len(a):
                 interval = over_seeds(a - b, bounds[metric][start:end], level)
             is_gap = kind in metrics.BY_ATTRIBUTE
-            note = gap or (absent[attribute] if is_gap else "")
+            note = no_model or (absent[attribute] if is_gap else "")
             if not note and np.isnan(interval.difference):
                 note = "too few test rows"
             if not note and len(a) == 1 and run.spec.is_federated:

@@ -1,4 +1,4 @@
-"""Paired counts of a client's test rows: all that evaluation needs, so rows can stay at home."""
+"""Paired counts of a client's test rows: all that evaluation needs, so no row leaves it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ class Entry:
 
     intervention: str
     models: list[int]
-    """Its places in the counts, one a seed. None for a gap."""
+    """Its places in the counts, one per seed. It is empty if the client has no model."""
     note: str
 
 
@@ -66,7 +66,8 @@ class PairedCounts:
             both[attribute] = own = counts.copy()
             codes = test.groups[attribute].copy()
             regrouped = replace(test, groups={attribute: codes})
-            merged += [attribute] if has_small_cell(test.people(attribute), least) else []
+            if has_small_cell(test.people(attribute), least):
+                merged.append(attribute)
             # Counted anew each time, since one person can have rows in two of the merged groups.
             while has_small_cell(people := regrouped.people(attribute), least):
                 small = [g for g, cells in enumerate(people[:-1]) if has_small_cell(cells, least)]
@@ -85,7 +86,7 @@ class PairedCounts:
         both = {name: np.zeros_like(counts[..., :1, :1]) for name, counts in self.both.items()}
         return PairedCounts(self.objective, entries, both, withheld=True)
 
-    def gaps(self, attribute: str, names: list[str]) -> str:
+    def omission_note(self, attribute: str, names: list[str]) -> str:
         """Says which groups the disparity leaves out, if any."""
         sizes, rare = self.both[attribute][:-1, :, 0, 0].sum(1), self.rare.get(attribute, [])
         absent = [i for i, size in enumerate(sizes) if not size and i not in rare]

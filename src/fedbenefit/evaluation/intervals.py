@@ -117,23 +117,23 @@ def _gap_strata(moments: np.ndarray, notion: Notion) -> Strata:
 def _contrasts(cells: np.ndarray, *strata: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A_k - B_j and its standard error, by [pair, k, j].
 
-    A row's influence on a contrast is `slope` × its prediction - `centre`, both set by its cell.
+    A row's influence on a contrast is `weight` × its prediction - `centre`, both set by its cell.
     """
     n, a, b = cells[:3]
-    slope, centre_a, centre_b = np.zeros(strata[0].shape), np.zeros(1), np.zeros(1)
+    weight, centre_a, centre_b = np.zeros(strata[0].shape), np.zeros(1), np.zeros(1)
     for stratum in strata:
-        member = stratum != 0
-        per_row = np.nan_to_num(ratio(np.ones(1), member @ n[0]))
-        slope = slope + stratum * per_row[:, None]
-        centre_a = centre_a + stratum * (a @ member.T * per_row**2)[..., None]
-        centre_b = centre_b + stratum * (b @ member.T * per_row**2)[..., None]
-    differences = (a @ slope.T)[:, :, None] - (b @ slope.T)[:, None, :]
+        in_stratum = stratum != 0
+        per_row = np.nan_to_num(ratio(np.ones(1), in_stratum @ n[0]))
+        weight = weight + stratum * per_row[:, None]
+        centre_a = centre_a + stratum * (a @ in_stratum.T * per_row**2)[..., None]
+        centre_b = centre_b + stratum * (b @ in_stratum.T * per_row**2)[..., None]
+    differences = (a @ weight.T)[:, :, None] - (b @ weight.T)[:, None, :]
 
     pseudo = _PSEUDO_ROWS * np.array([4, 2, 2, 2, 1, 2])[:, None, None]
     n, a, b, aa, ab, bb = (cells + pseudo)[:, :, None, :]
-    variance_a = (slope**2 * aa - 2 * slope * centre_a * a + centre_a**2 * n).sum(-1)
-    variance_b = (slope**2 * bb - 2 * slope * centre_b * b + centre_b**2 * n).sum(-1)
-    covariance = (slope * ab - centre_a * b) @ slope.T
-    covariance -= (slope * a - centre_a * n) @ centre_b.swapaxes(1, 2)
+    variance_a = (weight**2 * aa - 2 * weight * centre_a * a + centre_a**2 * n).sum(-1)
+    variance_b = (weight**2 * bb - 2 * weight * centre_b * b + centre_b**2 * n).sum(-1)
+    covariance = (weight * ab - centre_a * b) @ weight.T
+    covariance -= (weight * a - centre_a * n) @ centre_b.swapaxes(1, 2)
     variance = variance_a[:, :, None] + variance_b[:, None, :] - 2 * covariance
     return differences, np.sqrt(variance.clip(0))

@@ -44,19 +44,19 @@ def no_worse_table(
     baselines = [run.spec.method for run in runs if run.spec.federation == NONE]
     table = []
     for run in (run for run in runs if run.spec.is_federated):
-        members = {
+        served = {
             name: (counts.entries[run.spec.id].intervention, own)
             for name, counts in clients.items()
             if (own := _own_disparity(counts, run, level, notion))
         }
         for baseline in baselines:
-            judged = []
-            for name, (intervention, own) in members.items():
+            compared = []
+            for name, (intervention, own) in served.items():
                 key = (run.spec.method, run.spec.federation, intervention, baseline, name)
                 if not np.isnan(fairness[key].difference):
-                    judged.append(_judge(accuracy[key], fairness[key], own))
-            if judged:
-                sums, n = pd.DataFrame(judged).sum(), len(judged)
+                    compared.append(_compare(accuracy[key], fairness[key], own))
+            if compared:
+                sums, n = pd.DataFrame(compared).sum(), len(compared)
                 k, tail = int(sums["no_worse"]), (1 - level) / 2
                 table.append(
                     {
@@ -72,7 +72,7 @@ def no_worse_table(
     return pd.DataFrame(table, columns=_COLUMNS)
 
 
-def _judge(accuracy: Interval, fairness: Interval, own: Interval) -> dict[str, float]:
+def _compare(accuracy: Interval, fairness: Interval, own: Interval) -> dict[str, float]:
     as_accurate = accuracy.difference >= -1e-12  # equal counts can differ by rounding
     as_fair = fairness.difference <= 1e-12 or own.difference <= TOLERATED
     return {

@@ -61,7 +61,7 @@ def _clients(
             continue
         margins = counts.margins(entry.models)
         values = metrics.all_metrics(margins)
-        notes = [entry.note, *(counts.gaps(name, names) for name, names in groups.items())]
+        notes = [entry.note, *(counts.omission_note(name, names) for name, names in groups.items())]
         for i, seed in enumerate(run.seeds):
             yield {
                 **run.keys(),
@@ -79,7 +79,7 @@ def _clients(
 def _pooled(
     run: Summary, whole: Mapping[str, PairedCounts], judged: Mapping[str, PairedCounts]
 ) -> Iterator[Row]:
-    """Metrics on the members' test rows together, beside the mean of their own disparities."""
+    """Metrics on the clients' test rows together, beside the mean of their own disparities."""
     entries = {name: counts.entries.get(run.spec.id) for name, counts in whole.items()}
     models = {name: entry.models for name, entry in entries.items() if entry and entry.models}
     if not models:

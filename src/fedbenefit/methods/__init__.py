@@ -1,1 +1,1 @@
-"""One file a method. `registry` finds them by name."""
+"""One file per method. `registry` finds them by name."""

@@ -21,12 +21,21 @@ Target = tuple[str, int]
 
 @dataclass(frozen=True)
 class Client:
-    """What a method sees on a client: its training rows, grouped by the run's attribute."""
+    """What a method sees on a client: its training rows, grouped by the run's attribute.
+
+    Attributes
+    ----------
+    rows
+        The encoded rows. `rows.inputs.matrix()` has their inputs.
+    attribute
+        The run's attribute, or None.
+    counts
+        The number of rows by [group, label].
+    """
 
     rows: Rows
     attribute: str | None
     counts: np.ndarray
-    """Rows by [group, label]."""
 
     @property
     def labels(self) -> np.ndarray:
@@ -42,17 +51,27 @@ class Client:
 
 @dataclass(frozen=True)
 class Received:
-    """What the server sent this round, and how its model does on the client's training rows."""
+    """What the server sent this round, and how its model does on the client's training rows.
+
+    Attributes
+    ----------
+    round
+        From 0.
+    message
+        The result of the server's `broadcast`.
+    losses
+        Call it for the summed cross-entropy by [group, label].
+    selected
+        Call it for the number of rows predicted 1, by [group, label].
+    probabilities
+        Call it for each row's probability of label 1.
+    """
 
     round: int
-    """From 0."""
     message: Message
     losses: Callable[[], np.ndarray]
-    """Summed cross-entropy by [group, label]."""
     selected: Callable[[], np.ndarray]
-    """Rows predicted 1, by [group, label]."""
     probabilities: Callable[[], np.ndarray]
-    """Each row's probability of label 1."""
 
 
 class BaseMethod:
@@ -63,7 +82,7 @@ class BaseMethod:
     allowed: ClassVar[Mapping[str, Allowed]] = {}
     """Limits that a study's values are checked against."""
     intervenes: ClassVar[str] = "each"
-    """`each`: one run an attribute. `own`: on each client's objective. `none`: no mitigation."""
+    """`each`: one run per attribute. `own`: on each client's objective. `none`: no mitigation."""
     notions: ClassVar[tuple[str, ...]] = (DEMOGRAPHIC_PARITY.name,)
     """The values of a study's `fairness` that it can aim at. Without mitigation, any will do."""
     untuned: ClassVar[tuple[str, ...]] = ()
@@ -82,8 +101,13 @@ class BaseMethod:
 class Method(BaseMethod):
     """A federated method. As it stands this is FedAvg; override what differs.
 
-    The server and each client have their own instance. The server's may keep state in attributes;
-    a client's may not, because a runtime is free to make a new one each round.
+    The server and each client have their own instance. The server's may keep state in attributes; a
+    client's may not, because a runtime is free to make a new one each round.
+
+    Parameters
+    ----------
+    params
+        One value for each hyperparameter of `space`. Hooks find them in `self.params`.
     """
 
     target: float | None = 0.05
@@ -108,52 +132,164 @@ class Method(BaseMethod):
     }
 
     def disclose(self, client: Client) -> Message:
-        """On a client, once before training: what it tells the server."""
+        """On a client, once before training.
+
+        Parameters
+        ----------
+        client
+            Its training rows.
+
+        Returns
+        -------
+        Message
+            Arrays for the server's `start`.
+        """
         return {}
 
     def training_loss(self, client: Client, received: Received) -> Loss:
-        """On a client, each round: what it minimises."""
+        """On a client, each round.
+
+        Parameters
+        ----------
+        client
+            Its training rows.
+        received
+            This round's message and model.
+
+        Returns
+        -------
+        Loss
+            What the client minimises in this round.
+        """
         return Loss()
 
     def report(self, client: Client, received: Received) -> Message:
-        """On a client, each round: what it sends back with its weights."""
+        """On a client, each round.
+
+        Parameters
+        ----------
+        client
+            Its training rows.
+        received
+            This round's message and model.
+
+        Returns
+        -------
+        Message
+            Arrays for the server's `update`, sent with the new weights.
+        """
         return {}
 
     def start(self, sizes: Mapping[str, int], disclosures: Mapping[str, Message]) -> None:
-        """On the server, once before training. Both arguments are by client name."""
+        """On the server, once before training.
+
+        Parameters
+        ----------
+        sizes
+            By client, its number of training rows.
+        disclosures
+            By client, the result of its `disclose`.
+        """
 
     def broadcast(self) -> Message:
-        """On the server, each round: what it sends with the model."""
+        """On the server, each round.
+
+        Returns
+        -------
+        Message
+            Arrays that go with the model. Clients find them in `received.message`.
+        """
         return {}
 
     def update(self, reports: Mapping[str, Message]) -> None:
-        """On the server, each round, before averaging: take in the reports of those who trained."""
+        """On the server, each round, before averaging.
+
+        Parameters
+        ----------
+        reports
+            By client that trained, the result of its `report`.
+        """
 
     def shares(self, sizes: Mapping[str, int]) -> Mapping[str, float]:
-        """On the server, each round: the weight in the average of each client who trained."""
+        """On the server, each round: how the clients' weights are averaged.
+
+        Parameters
+        ----------
+        sizes
+            By client that trained, its number of training rows.
+
+        Returns
+        -------
+        Mapping[str, float]
+            By client, its weight in the average. They need not sum to 1.
+        """
         return sizes
 
     def server_step(self, weights: np.ndarray, average: np.ndarray) -> np.ndarray:
-        """On the server, each round: the next weights, from those sent and the replies' average."""
+        """On the server, each round: the step of its optimiser.
+
+        Parameters
+        ----------
+        weights
+            The flat weights that it sent.
+        average
+            The average of those that came back.
+
+        Returns
+        -------
+        numpy.ndarray
+            The weights for the next round.
+        """
         return average
 
     def round_models(self, history: np.ndarray) -> np.ndarray:
-        """On the server, after training: the model that stands after each round, from its weights.
+        """On the server, after training: the model that stands after each round.
 
-        Both are by [round, parameter], and start with the weights before the first round.
+        Parameters
+        ----------
+        history
+            Weights by [round, parameter], starting with those before the first round.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of the same shape. The last row is the run's model.
         """
         return history
 
     def further_targets(self, n_groups: Mapping[str, int]) -> list[Target]:
-        """The groups for which the federation trains a model too, beside that for the label."""
+        """On the server, once: what the federation trains models for, beside the label.
+
+        Parameters
+        ----------
+        n_groups
+            By attribute, its number of groups.
+
+        Returns
+        -------
+        list[Target]
+            (attribute, group) pairs. Each gets a model of that group against the rest.
+        """
         return []
 
     def personalise(
         self, rows: Rows, attribute: str, shared: Mapping[Target | None, Model]
     ) -> Model:
-        """On a client, after training, if `intervenes` is "own": its model for its objective.
+        """On a client, after training, if `intervenes` is "own".
 
-        `shared` holds the federation's model for each further target, and under None the label's.
+        Parameters
+        ----------
+        rows
+            Its training rows.
+        attribute
+            The attribute that it cares about.
+        shared
+            The federation's model for each further target, and under None the label's.
+
+        Returns
+        -------
+        Model
+            The client's own model.
         """
         return shared[None]
 
@@ -168,7 +304,7 @@ class PostProcessing(Method):
     allowed = {**Method.allowed, "closing_rounds": Allowed(low=0, whole=True)}
 
     def shifts(self) -> np.ndarray:
-        """On the server, for each closing round and at the end: one number a group, for all."""
+        """On the server, for each closing round and at the end: one number per group, for all."""
         raise NotImplementedError
 
     def closing_report(self, client: Client, received: Received) -> Message:
@@ -179,12 +315,18 @@ class PostProcessing(Method):
         """On the server, each closing round: take in the reports."""
 
     def thresholds(self, client: Client, scores: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-        """On a client, from its rows' probabilities: one a group, and last the unknown group's."""
+        """On a client, from its rows' probabilities: one per group, and last the unknown's."""
         raise NotImplementedError
 
 
 class LocalMethod(BaseMethod, ABC):
-    """A method that a client runs alone. It is not tuned, and serves as a baseline."""
+    """A method that a client runs alone. It is not tuned, and serves as a baseline.
+
+    Parameters
+    ----------
+    params
+        One value for each hyperparameter of `space`. `fit` finds them in `self.params`.
+    """
 
     intervenes = "own"
     pools_rows: ClassVar[bool] = False
@@ -194,4 +336,17 @@ class LocalMethod(BaseMethod, ABC):
 
     @abstractmethod
     def fit(self, rows: Rows, attribute: str | None) -> Model:
-        """Train on rows that hold both labels and, if there is an attribute, two of its groups."""
+        """Train the client's model.
+
+        Parameters
+        ----------
+        rows
+            Training rows, with both labels and, if there is an attribute, two of its groups.
+        attribute
+            The attribute to mitigate, or None.
+
+        Returns
+        -------
+        Model
+            For logistic regression, `Model(np.append(coefficients, intercept)[None])`.
+        """

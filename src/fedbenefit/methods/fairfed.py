@@ -12,7 +12,7 @@ class FairFed(Reweighing):
     """FairFed (Ezzeldin et al. 2023): clients whose fairness is like the federation's weigh more.
 
     Clients reweigh locally. The fairness metric is each group's signed gap in selection rate.
-    A client sends its rows a group once, and its rows predicted 1 a group each round. With
+    A client sends its rows per group once, and those predicted 1 each round. With
     `undefined_gap: accuracy` it also sends its number of correct predictions.
     For equal opportunity, the rates and the counts by group are among the rows of label 1.
     """
@@ -39,7 +39,7 @@ class FairFed(Reweighing):
 
     def start(self, sizes: Mapping[str, int], disclosures: Mapping[str, Message]) -> None:
         self._sizes = sizes
-        self._rows = {name: told["rows"] for name, told in disclosures.items()}
+        self._rows = {name: sent["rows"] for name, sent in disclosures.items()}
         self._shares = {name: size / sum(sizes.values()) for name, size in sizes.items()}
 
     def update(self, reports: Mapping[str, Message]) -> None:

@@ -35,15 +35,15 @@ class FairGrad(Method):
         return {"selected": received.selected()}
 
     def start(self, sizes: Mapping[str, int], disclosures: Mapping[str, Message]) -> None:
-        self._counts = {name: told["counts"] for name, told in disclosures.items()}
+        self._counts = {name: sent["counts"] for name, sent in disclosures.items()}
         self._pooled, self._size = np.sum(list(self._counts.values()), axis=0), sum(sizes.values())
         self._upper, self._lower = np.zeros((2, self._pooled.size))
         self._trained = False
 
     def broadcast(self) -> Message:
         # The paper's C is by error rates. A row's error is its selection, or for label 1 the lack.
-        pull = (self._upper - self._lower) @ _levels(self._pooled, self.notion)
-        return {"weights": 1 + self._size * pull.reshape(-1, 2) * [1, -1]}
+        adjustment = (self._upper - self._lower) @ _levels(self._pooled, self.notion)
+        return {"weights": 1 + self._size * adjustment.reshape(-1, 2) * [1, -1]}
 
     def update(self, reports: Mapping[str, Message]) -> None:
         if self._trained:  # The first reports are of the untrained model.

@@ -12,7 +12,7 @@ class FedFact(PostProcessing):
     """FedFACT's post-processing (Zhang et al. 2025): a threshold for each client and group.
 
     After FedAvg, dual ascent holds the federation's gap within `global_bound` and each client's
-    within `local_bound`. A client sends its rows a group once, and its rows decided 1 a group in
+    within `local_bound`. A client sends its rows per group once, and those decided 1 in
     each closing round. Its own multipliers and thresholds stay with it.
     """
 
@@ -52,7 +52,7 @@ class FedFact(PostProcessing):
         return np.append(thresholds, 0.5)
 
     def start(self, sizes: Mapping[str, int], disclosures: Mapping[str, Message]) -> None:
-        rows = np.sum([told["rows"] for told in disclosures.values()], axis=0)
+        rows = np.sum([sent["rows"] for sent in disclosures.values()], axis=0)
         self._dual = _Dual(rows, self.params["global_bound"])
 
     def shifts(self) -> np.ndarray:
@@ -73,7 +73,10 @@ def _above(ordered: np.ndarray, threshold: float) -> float:
 
 
 class _Dual:
-    """A multiplier for each group's gap to the others. Its sign says which side is bounded."""
+    """Dual ascent on one Lagrange multiplier per group, for |its gap to the others| <= `bound`.
+
+    A multiplier's sign says which side is bounded. Steps follow the gradient's sign, as in Rprop.
+    """
 
     def __init__(self, rows: np.ndarray, bound: float) -> None:
         self.total, self.bound = rows.sum(), bound
@@ -91,8 +94,8 @@ class _Dual:
         """One step, if any is needed. A step grows while its direction holds, and else halves."""
         gaps = self.matrix @ selected
         side = np.sign(self.values)
-        slope = gaps - np.where(side, side * self.bound, gaps.clip(-self.bound, self.bound))
-        direction = np.sign(slope) * (np.abs(slope) > 2e-4)
+        gradient = gaps - np.where(side, side * self.bound, gaps.clip(-self.bound, self.bound))
+        direction = np.sign(gradient) * (np.abs(gradient) > 2e-4)
         self.steps *= np.where(direction * self.last < 0, 0.5, 1 + 0.2 * direction * self.last)
         moved = self.values + self.steps * direction
         self.values, self.last = np.where(moved * side < 0, 0.0, moved), direction

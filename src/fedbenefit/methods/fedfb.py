@@ -41,7 +41,7 @@ class FedFB(Method):
         return {"losses": np.abs(client.counts * [0, 1] - received.selected())}
 
     def start(self, sizes: Mapping[str, int], disclosures: Mapping[str, Message]) -> None:
-        self._counts = {name: told["counts"] for name, told in disclosures.items()}
+        self._counts = {name: sent["counts"] for name, sent in disclosures.items()}
         rows = np.sum(list(self._counts.values()), axis=(0, 2))
         self._parts = np.maximum(rows, 1) / max(rows.sum(), 1)
         self._lambda = self._parts.copy()  # of label 0

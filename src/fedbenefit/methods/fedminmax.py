@@ -13,7 +13,7 @@ class FedMinMax(Method):
     """FedMinMax (Papadaki et al. 2022): the server shifts weight to the groups at highest risk.
 
     The groups are the (attribute, label) cells, or with `groups: attribute` the attribute's own.
-    A client sends its rows a group once, and its summed loss a group each round.
+    A client sends its rows per group once, and its summed loss per group each round.
     """
 
     label = "FedMinMax"
@@ -47,7 +47,7 @@ class FedMinMax(Method):
         return {"losses": self._by_group(received.losses())}
 
     def start(self, sizes: Mapping[str, int], disclosures: Mapping[str, Message]) -> None:
-        self._counts = {name: told["counts"] for name, told in disclosures.items()}
+        self._counts = {name: sent["counts"] for name, sent in disclosures.items()}
         total = np.sum(list(self._counts.values()), axis=0)
         self._present = total > 0
         self._rho = total[self._present] / max(total.sum(), 1)

@@ -10,7 +10,7 @@ from fedbenefit.trainers.base import Loss
 class GlobalReweighing(Method):
     """Global reweighing (Abay et al. 2020): one set of weights, from all clients' counts.
 
-    A client sends its rows a (group, label) cell, once.
+    A client sends its rows per (group, label) cell, once.
     """
 
     label = "Global reweighing"
@@ -22,7 +22,7 @@ class GlobalReweighing(Method):
         return Loss(cell_weights=received.message["weights"])
 
     def start(self, sizes: Mapping[str, int], disclosures: Mapping[str, Message]) -> None:
-        counts = np.sum([told["counts"] for told in disclosures.values()], axis=0)
+        counts = np.sum([sent["counts"] for sent in disclosures.values()], axis=0)
         self._weights = independence_weights(counts)
 
     def broadcast(self) -> Message:

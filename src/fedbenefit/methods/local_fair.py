@@ -32,17 +32,19 @@ class LocalFair(LocalMethod):
     }
 
     def fit(self, rows: Rows, attribute: str | None) -> Model:
-        from fedbenefit.methods.reduction import Learner, Parity, fair_mixture
-        from fedbenefit.methods.refits import Refits
+        from fedbenefit.methods.logistic import WarmStartLogistic
+        from fedbenefit.methods.reduction import Oracle, ParityConstraints, fair_mixture
 
         assert attribute is not None
-        parity, bound = Parity(rows, attribute, self.notion), self.params["bound"]
+        constraints, bound = ParityConstraints(rows, attribute, self.notion), self.params["bound"]
         if self.params["bounds"] == "disparity":
-            bound *= min(map(_others_share, parity.shares))
+            bound *= min(map(_others_share, constraints.shares))
         inputs, hidden, c = rows.inputs, self.hidden, self.params["C"]
-        learner: Learner = partial(_network, inputs, hidden, c) if hidden else Refits(inputs, c)
+        oracle: Oracle = (
+            partial(_network, inputs, hidden, c) if hidden else WarmStartLogistic(inputs, c)
+        )
         size = sum(n * (width + 1) for n, width in layer_shapes(inputs.width, hidden))
-        weights, shares = fair_mixture(parity, bound, learner, size)
+        weights, shares = fair_mixture(constraints, bound, oracle, size)
         return Model(weights, hidden, mix=tuple(shares.tolist()))
 
 

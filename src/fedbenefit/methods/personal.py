@@ -17,7 +17,7 @@ from fedbenefit.core.space import Allowed
 
 SPACE = {"bound": 0.01, "folds": 3}
 ALLOWED = {"bound": Allowed(low=0, high=1), "folds": Allowed(low=2, high=20, whole=True)}
-_STRENGTHS = (1000.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
+_L2_PENALTIES = (1000.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
 
 
 def modelled_groups(n_groups: int) -> range:
@@ -34,67 +34,80 @@ def fit_personal(
     x = hstack([rows.inputs.sparse(), np.ones((len(rows), 1))], format="csr")
     groups, n_groups = rows.groups[attribute], rows.n_groups[attribute]
     present = [z for z in modelled_groups(n_groups) if (groups == z).any()]
-    # Dealt within each cell, so that every fold holds the rare ones.
+    # Stratified by cell, so that every fold holds the rare ones.
     folds = np.argsort(np.argsort(rows.cells(attribute)[0], kind="stable")) % params["folds"]
     zero, known = np.zeros(x.shape[1]), groups != UNKNOWN
-    for_label, risks = _refit(x, rows.labels.astype(float), priors.get(None, zero), folds)
+    for_label, risks = _cross_validated(x, rows.labels.astype(float), priors.get(None, zero), folds)
     # A row of unknown group teaches the label's model only. It is not among a group's "rest".
     x, groups, folds = x[known], groups[known], folds[known]
     fits: list[tuple[np.ndarray, ...]] = [(for_label, risks[known])]
-    fits += [_refit(x, (groups == z).astype(float), priors.get(z, zero), folds) for z in present]
+    fits += [
+        _cross_validated(x, (groups == z).astype(float), priors.get(z, zero), folds)
+        for z in present
+    ]
     weights, held_out = map(np.array, zip(*fits, strict=True))
 
     # A decision is 1 where 2 P(label) - 1 > Σ t (P(z) / p - (1 - P(z)) / (1 - p)).
     p = np.array([np.mean(groups == z) for z in present])
-    tilts = held_out[1:] / (p * (1 - p))[:, None] - (1 / (1 - p))[:, None]
-    t = _multipliers(2 * held_out[0] - 1, tilts, groups, present, n_groups, params["bound"])
+    shifts = held_out[1:] / (p * (1 - p))[:, None] - (1 / (1 - p))[:, None]
+    t = _multipliers(2 * held_out[0] - 1, shifts, groups, present, n_groups, params["bound"])
     mix = (2.0, *(-t / (p * (1 - p))).tolist())
     return Model(weights, rule="threshold", mix=mix, offset=float(np.sum(t / (1 - p)) - 1))
 
 
-def _refit(x: Any, y: np.ndarray, prior: np.ndarray, folds: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Weights pulled toward `prior` as hard as cross-validation finds best, and the probability
-    that each row got when it was held out."""
+def _cross_validated(
+    x: Any, y: np.ndarray, prior: np.ndarray, folds: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Weights shrunk toward `prior`, with the L2 penalty that cross-validation finds best.
+
+    Also returns each row's out-of-fold probability.
+    """
     parts = [(x[folds != k], y[folds != k], folds == k) for k in np.unique(folds)]
     starts, best = [prior] * len(parts), (np.inf, 0.0, np.zeros(len(y)))
-    for strength in _STRENGTHS:
+    for l2_penalty in _L2_PENALTIES:
         scores = np.empty(len(y))
         for k, (fit_x, fit_y, held) in enumerate(parts):
-            starts[k] = penalised_logistic(fit_x, fit_y, prior, strength, starts[k])
+            starts[k] = penalised_logistic(fit_x, fit_y, prior, l2_penalty, starts[k])
             scores[held] = (x @ starts[k])[held]
         loss = np.sum(np.logaddexp(0, scores) - y * scores)
         if loss >= best[0]:
             break
-        best = (loss, strength, scores)
+        best = (loss, l2_penalty, scores)
     return penalised_logistic(x, y, prior, best[1], np.mean(starts, axis=0)), sigmoid(best[2])
 
 
 def penalised_logistic(
-    x: Any, y: np.ndarray, prior: np.ndarray, strength: float, start: np.ndarray
+    x: Any, y: np.ndarray, prior: np.ndarray, l2_penalty: float, start: np.ndarray
 ) -> np.ndarray:
-    """Minimise summed cross-entropy + strength / 2 × |w - prior|². The last column is the bias,
-    which is left almost free."""
+    """Ridge logistic regression around `prior`, by SciPy's L-BFGS-B from `start`.
+
+    It minimises summed cross-entropy + l2_penalty / 2 × |w - prior|². The last column is the
+    intercept, which has a penalty of only 0.01.
+    """
     from scipy.optimize import minimize
 
-    pull = np.append(np.full(len(prior) - 1, strength), 0.01)
-    # Rare and common categories differ widely in curvature, and L-BFGS is slow unless evened out.
-    scale = (0.2 * x.power(2).sum(0) + pull) ** -0.5
+    penalties = np.append(np.full(len(prior) - 1, l2_penalty), 0.01)
+    # Rare and common categories differ widely in curvature, and L-BFGS is slow unless rescaled.
+    scale = (0.2 * x.power(2).sum(0) + penalties) ** -0.5
     transposed = x.T
 
     def loss(v: np.ndarray) -> tuple[float, np.ndarray]:
         w = v * scale
-        scores, away = x @ w, w - prior
+        scores, distance = x @ w, w - prior
         small = np.exp(-np.abs(scores))
-        value = np.sum(np.log1p(small) + np.maximum(scores, 0) - y * scores) + pull @ away**2 / 2
+        value = (
+            np.sum(np.log1p(small) + np.maximum(scores, 0) - y * scores)
+            + penalties @ distance**2 / 2
+        )
         p = np.where(scores > 0, 1, small) / (1 + small)
-        return value, (transposed @ (p - y) + pull * away) * scale
+        return value, (transposed @ (p - y) + penalties * distance) * scale
 
     return minimize(loss, start / scale, jac=True, method="L-BFGS-B", tol=1e-6).x * scale
 
 
 def _multipliers(
     gain: np.ndarray,
-    tilts: np.ndarray,
+    shifts: np.ndarray,
     groups: np.ndarray,
     present: list[int],
     n_groups: int,
@@ -106,10 +119,10 @@ def _multipliers(
     for _ in range(1 if len(present) == 1 else 10):
         for i, z in enumerate(present):
             t[i] = 0
-            rest = gain - t @ tilts
+            rest = gain - t @ shifts
 
             def gap(value: float, rest: np.ndarray = rest, i: int = i, z: int = z) -> float:
-                selected = np.bincount(groups + 1, rest > value * tilts[i], n_groups + 1)[1:]
+                selected = np.bincount(groups + 1, rest > value * shifts[i], n_groups + 1)[1:]
                 return gaps(sizes, selected)[z]
 
             t[i] = _bisect(gap, bound)

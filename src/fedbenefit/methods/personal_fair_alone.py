@@ -5,7 +5,7 @@ from fedbenefit.methods.base import LocalMethod
 
 
 class PersonalFairAlone(LocalMethod):
-    """`personal_fair` without a federation: the penalty pulls toward zero."""
+    """`personal_fair` without a federation: the penalty shrinks toward zero."""
 
     label = "Personal fair, alone"
     space = personal.SPACE

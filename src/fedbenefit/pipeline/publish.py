@@ -34,7 +34,8 @@ def publish(
     """Replaces our earlier results in `folder`. Returns the report."""
     names = ["report.html", *(f"tables/{name}.csv" for name in tables), *map(_run_file, runs)]
     names += [f"figures/{name}.{kind}" for name in plan.figures for kind in ("png", "pdf")]
-    names += ["tables/summary.tex"] * ("summary" in tables)
+    if "summary" in tables:
+        names.append("tables/summary.tex")
     # Flower saves no runs, and may be writing beside those of the study that tuned for it.
     within = ("",) if decisions else ("tables/", "figures/")
     with hold(folder):

@@ -25,7 +25,7 @@ def score(
     runs = [run for run in runs if run.spec.is_in("clients")]
     requests: dict[str, Any] = {c: {"objective": objectives[c], "runs": []} for c in clients.names}
     for run in runs:
-        for name in run.spec.members(clients.names, objectives):
+        for name in run.spec.clients_served(clients.names, objectives):
             requests[name]["runs"].append(run)
     counts, summaries = clients.ask(count, requests), summarise(runs, tuned, labels)
     return result_tables(summaries, counts, clients.groups, synthetic=clients.synthetic, **verdicts)

@@ -78,7 +78,7 @@ def run_study(
             is_plain = spec is plain.spec
             runs += [plain] if is_plain else train(clients, [spec], objectives, params, study.seeds)
     else:
-        for spec in (spec for spec in specs if spec.members(clients.names, objectives)):
+        for spec in (spec for spec in specs if spec.clients_served(clients.names, objectives)):
             _check_given(spec, given or {})
         runs = train(clients, specs, objectives, given or {}, study.seeds)
 

@@ -28,7 +28,7 @@ class Unfinished(Run):
 
     trainings: list[Training] = field(default_factory=list)
     finals: list[Model] = field(default_factory=list)
-    """One a training, as `federate` left it."""
+    """One per training, as `federate` left it."""
     groups: list[str] = field(default_factory=list)
     """The names of the groups of the run's attribute."""
 
@@ -136,7 +136,7 @@ def _planned(
     encoding = clients.encodings[spec.encoding]
     if not spec.is_federated:  # It draws nothing at random, so it has the one seed 0.
         return Unfinished(spec, [0], dict(spec.space), encoding, {})
-    if not spec.members(clients.names, objectives):
+    if not spec.clients_served(clients.names, objectives):
         return Unfinished(spec, list(seeds), {}, encoding, {})
     own = dict(params[spec.id])
     trainings = trainings_of(spec, own, clients.names, seeds, clients.groups, objectives)
@@ -153,8 +153,8 @@ def _finished(
     if run.spec.federation == POOLED:
         rows = {name: member.split(run.spec.encoding) for name, member in clients.members.items()}
         return Run(run.spec, run.seeds, run.params, run.encoding, fit_pooled(run.spec, rows))
-    members = run.spec.members(clients.names, objectives)
-    requests = {name: {"run": run, "objective": objectives.get(name, "")} for name in members}
+    served = run.spec.clients_served(clients.names, objectives)
+    requests = {name: {"run": run, "objective": objectives.get(name, "")} for name in served}
     on_label = [pair for pair in zip(run.trainings, histories, strict=True) if not pair[0].predicts]
     points = []
     for seed, (training, history) in zip(run.seeds, on_label, strict=False):

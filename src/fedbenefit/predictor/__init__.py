@@ -31,12 +31,23 @@ _FOR_TRAINING = re.compile(r",? or [^,.(]*\(--(category|ignore|number)\b[^)]*\)"
 
 @dataclass(frozen=True, repr=False)
 class Predictor:
-    """A model with its encoding. It reads columns by name, and ignores those that it lacks."""
+    """A trained model that scores new rows. It comes from `load_model` or from `Results`.
+
+    It reads columns by name, ignores any others, and gives a `DataWarning` for suspect rows.
+
+    Attributes
+    ----------
+    model
+        The classifier, on encoded inputs.
+    encoding
+        How columns become those inputs.
+    reading
+        How the study read its rows: missing values, spellings, units and attributes.
+    """
 
     model: Classifier
     encoding: Encoding
     reading: Mapping[str, Any] = field(default_factory=dict)
-    """How the study read its rows: missing values, spellings, units, marks and attributes."""
 
     @property
     def columns(self) -> list[str]:
@@ -44,7 +55,23 @@ class Predictor:
         return [entry["column"] for entry in self._needs()]
 
     def risk(self, rows: pd.DataFrame) -> np.ndarray:
-        """Each row's estimated chance of the positive label, before any fairness rule."""
+        """Estimate each row's probability of the positive label, before any fairness rule.
+
+        Parameters
+        ----------
+        rows
+            A table that has the model's `columns`.
+
+        Returns
+        -------
+        numpy.ndarray
+            One probability per row.
+
+        Raises
+        ------
+        UserError
+            If the model is a random mixture, which has no risk.
+        """
         risk = self._risk(self._clean(rows))
         if risk is None:
             raise UserError(
@@ -53,15 +80,50 @@ class Predictor:
         return risk
 
     def decision_probability(self, rows: pd.DataFrame) -> np.ndarray:
-        """Each row's chance of being predicted 1. It is 0 or 1, except for a random mixture."""
+        """Each row's probability of the decision 1.
+
+        Parameters
+        ----------
+        rows
+            A table that has the model's `columns`.
+
+        Returns
+        -------
+        numpy.ndarray
+            0 or 1 per row. Only a random mixture has values between.
+        """
         return self._decide(self._clean(rows))
 
     def predict(self, rows: pd.DataFrame, *, seed: int = 0) -> np.ndarray:
-        """1 for the positive label, else 0. A mixture, such as `local_fair`, draws with `seed`."""
+        """Decide each row.
+
+        Parameters
+        ----------
+        rows
+            A table that has the model's `columns`.
+        seed
+            A random mixture, such as `local_fair`, draws from it and from the row's inputs.
+
+        Returns
+        -------
+        numpy.ndarray
+            Per row, 1 for the positive label and else 0.
+        """
         return self._draw(self._clean(rows), seed)
 
     def scores(self, rows: pd.DataFrame | Table) -> pd.DataFrame:
-        """The columns `risk` and `decision`, with the index of `rows`. A mixture's risk is NaN."""
+        """Each row's risk and decision.
+
+        Parameters
+        ----------
+        rows
+            A table that has the model's `columns`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns `risk` and `decision`, with the index of `rows`. A mixture's risk is NaN.
+        """
         cleaned = self._clean(rows)
         risk, decision = self._risk(cleaned), self._draw(cleaned, 0)
         columns = {"risk": np.nan if risk is None else risk, "decision": decision}
@@ -88,18 +150,18 @@ class Predictor:
 
     def _draw(self, cleaned: pd.DataFrame, seed: int) -> np.ndarray:
         """A row's draw comes from its inputs, so neither its place nor other rows change it."""
-        chances = self._decide(cleaned)
-        decisions = (chances >= 1).astype(int)
-        if len(undecided := np.flatnonzero((chances > 0) & (chances < 1))):
+        probabilities = self._decide(cleaned)
+        decisions = (probabilities >= 1).astype(int)
+        if len(undecided := np.flatnonzero((probabilities > 0) & (probabilities < 1))):
             inputs = encode(cleaned.iloc[undecided], self.encoding)
             # Adding zero turns -0.0 into 0.0.
             contents = (np.hstack([inputs.dense, inputs.onehot]) + 0.0).astype("<f4")
             draws = [derive(int(seed), "decision", row.tobytes().hex()) / 2**63 for row in contents]
-            decisions[undecided] = draws < chances[undecided]
+            decisions[undecided] = draws < probabilities[undecided]
         return decisions
 
     def _needs(self) -> Encoding:
-        """One entry a column. A category has every level that some part of the model knows."""
+        """One entry per column. A category has every level that some part of the model knows."""
         needs: dict[str, dict[str, Any]] = {}
         for entry in self.encoding:
             need = needs.setdefault(entry["column"], dict(entry, levels=[]))
@@ -153,9 +215,26 @@ class Predictor:
 
 
 def load_model(path: StrPath, *, client: str | None = None, seed: int | None = None) -> Predictor:
-    """A site's alone.npz or joined.npz, or a file under `runs`. Loading runs no code from it.
+    """Load a saved model. It runs no code from the file.
 
-    For a run, `client` is needed where each has its own model, and `seed` defaults to the first.
+    Parameters
+    ----------
+    path
+        A site's alone.npz or joined.npz, or a file under `runs`.
+    client
+        For a run in which each client has its own model: whose to load.
+    seed
+        For a run: one of its seeds; by default the first.
+
+    Returns
+    -------
+    Predictor
+        The model, ready for new rows.
+
+    Raises
+    ------
+    UserError
+        If the file is missing, damaged or no model of fedbenefit.
     """
     meta, arrays = read_arrays(path)
     if "outcomes" not in meta:

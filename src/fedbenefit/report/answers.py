@@ -20,11 +20,20 @@ _COLUMNS = ["dataset", "client", "objective", "answer", "text", "baseline", "bes
 
 
 def client_answers(tables: Tables) -> pd.DataFrame:
-    """One answer a client, against the fair local model or, without one, the plain local model.
+    """Each client's answer, against the fair local model or, without one, the plain one.
 
-    `answer` is `better` if some federation is clearly better, else `trade-off` if some offers one,
-    `worse` if all with a verdict are, `no verdict` if none can be judged, and otherwise `unclear`.
-    Each further way to train alone adds a column `answer_vs_<method>`.
+    Parameters
+    ----------
+    tables
+        A study's result tables, by name.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The rows of answers.csv. `answer` is `better` if some federation is clearly better, else
+        `trade-off` if some offers one, `worse` if all with a verdict are, `no verdict` if none can
+        be judged, and otherwise `unclear`. Each further way to train alone adds a column
+        `answer_vs_<method>`.
     """
     runs = named_runs(tables)
     judged = judge(tables, runs)

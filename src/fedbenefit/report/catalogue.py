@@ -95,10 +95,32 @@ def plan_figures(
     sweeps: Sequence[str] = (),
     gap_name: str = "disparity",
 ) -> tuple[list[FigureSpec], dict[str, str]]:
-    """The figures of a study in order, and the reason for each one that is left out.
+    """Work out which figures a study has.
 
-    A study of the user's own data has Income's numbers, and Employment's are not missed there.
-    A further ACS task has Income's numbers followed by its name, as in fig04_mobility.
+    A study of the user's own data has Income's numbers, and Employment's are not missed there. A
+    further ACS task has Income's numbers followed by its name, as in fig04_mobility.
+
+    Parameters
+    ----------
+    datasets, attributes, federations
+        Their names in the study.
+    has_fair_methods
+        Whether some federated method mitigates an attribute.
+    has_survey
+        Whether the study has the unbiased states of figure 1.
+    level
+        The intervals' confidence level, for the captions.
+    sweeps
+        Which of the tables "frontier" and "disclosure" the study has.
+    gap_name
+        What the fairness notion's gap is called in titles.
+
+    Returns
+    -------
+    figures : list[FigureSpec]
+        In order.
+    left_out : dict[str, str]
+        By name, why a figure is left out.
     """
     others = [name for name in datasets if name not in ("employment", *FURTHER_TASKS)]
     if len(others) > 1:

@@ -24,7 +24,20 @@ _METADATA: dict[str, dict[str, Any]] = {
 
 
 def draw(spec: FigureSpec, tables: Mapping[str, pd.DataFrame]) -> Figure:
-    """Draw one figure from the tables that `spec.tables` names. They may hold other datasets."""
+    """Draw one figure.
+
+    Parameters
+    ----------
+    spec
+        One of those that `plan_figures` gives.
+    tables
+        By name, at least those in `spec.tables`. They may hold other datasets too.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        With one `Axes` per panel. It is not registered with pyplot.
+    """
     for name in spec.tables:
         if name not in tables:
             raise UserError(f"{spec.name} is drawn from the table {name}.csv, which is missing.")
@@ -45,7 +58,15 @@ def draw(spec: FigureSpec, tables: Mapping[str, pd.DataFrame]) -> Figure:
 
 
 def save(figure: Figure, *paths: StrPath) -> None:
-    """Write the figure as PDF, PNG or SVG, by suffix. The same figure gives the same bytes."""
+    """Write a figure. The same figure gives the same bytes.
+
+    Parameters
+    ----------
+    figure
+        As `draw` gives it.
+    *paths
+        Each ends in .pdf, .png or .svg, which sets its format.
+    """
     formats = [Path(path).suffix.lower().removeprefix(".") for path in paths]
     for path, suffix in zip(paths, formats, strict=True):
         if suffix not in _METADATA:

@@ -99,7 +99,7 @@ def _grid(tables: Tables, study: Mapping[str, Any]) -> dict[str, Any]:
 def _overview(
     answers: pd.DataFrame, runs: pd.DataFrame, judged: pd.DataFrame, dataset: str, baseline: str
 ) -> dict[str, Any]:
-    """A row for each client, whose `index` is its place in the picker, and a column a run."""
+    """A row for each client, whose `index` is its place in the picker, and one column per run."""
     columns = runs[(runs["dataset"] == dataset) & (runs["federation"] != NONE)]
     own = judged[judged["run"].isin(columns["run"]) & (judged["baseline"] == baseline)]
     cells = {(c, r): (o, n) for c, r, o, n in own[["client", "run", "outcome", "note"]].to_numpy()}

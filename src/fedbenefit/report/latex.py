@@ -44,7 +44,8 @@ def summary_latex(summary: pd.DataFrame) -> str:
     notes = list(dict.fromkeys(filter(None, summary["note"])))
     for (dataset, attribute), block in summary.groupby(["dataset", "attribute"], sort=False):
         heading = f"{dataset}: {block['fairness'].iloc[0].replace('_', ' ')} by {attribute}"
-        heading += " (synthetic data)" * bool(block["synthetic"].any())
+        if block["synthetic"].any():
+            heading += " (synthetic data)"
         lines += [r"\midrule", _across(rf"\textit{{{escape(heading)}}}")]
         lines += [_row(row, notes) for row in block.to_dict("records")]
     lines.append(r"\bottomrule\addlinespace")
@@ -57,9 +58,9 @@ def summary_latex(summary: pd.DataFrame) -> str:
 
 
 def _row(row: dict[Any, Any], notes: list[str]) -> str:
-    mark = f"$^{{{notes.index(row['note']) + 1}}}$" if row["note"] else ""
+    superscript = f"$^{{{notes.index(row['note']) + 1}}}$" if row["note"] else ""
     federation = "alone" if row["federation"] == NONE else row["federation"]
-    names = [escape(row["label"]) + mark, escape(federation), escape(row["intervention"])]
+    names = [escape(row["label"]) + superscript, escape(federation), escape(row["intervention"])]
     return _line([*names, *(_cell(row, name) for name in MEASURES)])
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from fedbenefit.report import lettering, marks, style
+from fedbenefit.report import dotplot, lettering, style
 from fedbenefit.report.caveats import FLAGGED
 from fedbenefit.report.options import FLAGS
 from fedbenefit.report.page import MARGIN, Page
@@ -57,7 +57,7 @@ def lay_out(chart: Chart, title: str, *, synthetic: bool, width: float | None = 
         if not panels:
             page.paragraph("The study has no runs for this comparison.", style.BODY)
             continue
-        scale = marks.shared_scale(panels, grid.plot_width)
+        scale = dotplot.shared_scale(panels, grid.plot_width)
         for start in range(0, len(panels), grid.columns):
             _row(page, grid, chart, panels[start : start + grid.columns], scale)
     page.y += 3
@@ -142,7 +142,7 @@ def _direction(panel: Panel, room: float) -> list[str]:
     return [line for part in panel.direction for line in lettering.wrap(part, room, style.SMALL)]
 
 
-def _row(page: Page, grid: _Grid, chart: Chart, panels: list[Panel], scale: marks.Scale) -> None:
+def _row(page: Page, grid: _Grid, chart: Chart, panels: list[Panel], scale: dotplot.Scale) -> None:
     # Text is centred on the plot, and may overhang it equally on both sides.
     room = grid.plot_width + min(grid.name_width + _GAP - 4, 2 * (_GAP + MARGIN) - 8)
     headings = [_heading(panel, room) for panel in panels]
@@ -156,7 +156,7 @@ def _row(page: Page, grid: _Grid, chart: Chart, panels: list[Panel], scale: mark
         middle = left + grid.plot_width / 2
         axes = page.axes(left, top, grid.plot_width, grid.plot_height)
         axes.set_label(" ".join(line for line, *_ in heading))
-        marks.draw_rows(axes, panel.rows, chart, scale, grid.pitch)
+        dotplot.draw_rows(axes, panel.rows, chart, scale, grid.pitch)
         for i, (line, size, bold, colour) in enumerate(heading):
             page.text(middle, start + i * line_height, line, size, bold, ha="center", color=colour)
         for i, line in enumerate(directions[column]):
@@ -186,8 +186,8 @@ def _footnotes(chart: Chart, grid: _Grid) -> list[str]:
         notes = ["Disparity is the largest gap in a label's rate between a group and the rest."]
     for flag, (_, why) in FLAGGED.items():
         if any(flag in panel.flags for panel in panels):
-            mark = "†" if flag == "fedavg_meets_target" else f"{FLAGS[flag].capitalize()}:"
-            notes.append(f"{mark} {why}. This applies to a run on one side of the comparison.")
+            symbol = "†" if flag == "fedavg_meets_target" else f"{FLAGS[flag].capitalize()}:"
+            notes.append(f"{symbol} {why}. This applies to a run on one side of the comparison.")
     if len(chart.clients) > MOST_NAMED:
         notes.append(f"The {len(chart.clients)} clients are too many to name here: see {table}.")
     elif any(name != label for name, label in grid.names.items()):

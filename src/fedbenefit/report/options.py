@@ -59,8 +59,10 @@ def named_runs(tables: Tables) -> pd.DataFrame:
         names.append(label if federation == NONE else f"{stem} ({federation})")
     flags = [[text for flag, text in FLAGS.items() if run[flag]] for _, run in runs.iterrows()]
     for own, federation in zip(flags, runs["federation"], strict=True):
-        own += ["only a control"] * (federation == _CONTROL)
-        own += ["a ceiling, not an option"] * (federation == POOLED)
+        if federation == _CONTROL:
+            own.append("only a control")
+        if federation == POOLED:
+            own.append("a ceiling, not an option")
     return runs.assign(run=runs.index, detail=details, name=names, flags=flags)
 
 

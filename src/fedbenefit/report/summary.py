@@ -50,7 +50,8 @@ def _rows(run: dict[Any, Any], tables: Tables, level: float, gap: str) -> Iterat
             "worst_client_gap": by_seed.max(),
         }
         notes = [FLAGS[flag] for flag in _DOUBTS if run.get(flag) is True]
-        notes += ["a ceiling, not an option"] * (run["federation"] == POOLED)
+        if run["federation"] == POOLED:
+            notes.append("a ceiling, not an option")
         unscored = clients["accuracy"].isna()
         for what, rows in (("result", unscored), ("gap", clients[column].isna() & ~unscored)):
             if lacking := clients.loc[rows, "client"].nunique():

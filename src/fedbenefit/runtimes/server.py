@@ -17,7 +17,7 @@ def federate(trainings: Sequence[Training], link: Link, width: int) -> list[np.n
 
     Each result is [rounds + 1, parameters]: the first weights, then those after each round. A
     training that diverges stops early, with weights that are not finite. A post-processing
-    method's final shifts follow the parameters in each row, and `training.closing` parts the two.
+    method's final shifts follow the parameters in each row: see `training.post_processing`.
     """
     introductions = link.introduce(trainings)
     servers = [_Server(i, training, introductions, width) for i, training in enumerate(trainings)]

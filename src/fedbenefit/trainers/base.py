@@ -35,17 +35,32 @@ class Privacy:
 
 @dataclass(frozen=True, kw_only=True)
 class Loss:
-    """A batch's loss: (1 - penalty) × mean(weight × cross-entropy) + penalty × soft disparity."""
+    """A batch's loss: (1 - penalty) × mean(weight × cross-entropy) + penalty × soft disparity.
+
+    Parameters
+    ----------
+    cell_weights
+        By [group, label]. Rows of unknown group weigh 1.
+    row_weights
+        One per training row. They multiply the cell weights.
+    penalty
+        PUFFLE's λ, from 0 to 1.
+    notion
+        Whose disparity the penalty measures.
+    proximal
+        FedProx's μ. It adds proximal / 2 × the squared distance from the received weights,
+        intercepts included.
+    steering
+        Adapts `penalty` after each batch.
+    privacy
+        Makes the training differentially private.
+    """
 
     cell_weights: np.ndarray | None = None
-    """[group, label]. Rows of unknown group weigh 1."""
     row_weights: np.ndarray | None = None
-    """One a training row. They multiply the cell weights."""
     penalty: float = 0.0
     notion: Notion = DEMOGRAPHIC_PARITY
-    """Whose disparity the penalty measures."""
     proximal: float = 0.0
-    """Adds proximal / 2 × the squared distance from the received weights, biases included."""
     steering: Steering | None = None
     privacy: Privacy | None = None
 
@@ -108,9 +123,12 @@ class Trainer(ABC):
 
     @abstractmethod
     def clipped_gradient(
-        self, weights: np.ndarray, batch: np.ndarray, slopes: np.ndarray, clip: float
+        self, weights: np.ndarray, batch: np.ndarray, deltas: np.ndarray, clip: float
     ) -> np.ndarray:
-        """For one model: Σ slope × the gradient of the row's logit, each cut to length `clip`."""
+        """For one model: the sum of the rows' gradients, each clipped to the norm `clip`.
+
+        `deltas` holds the derivative of each row's loss with respect to its logit.
+        """
 
     @abstractmethod
     def measure(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

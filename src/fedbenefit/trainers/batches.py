@@ -5,12 +5,12 @@ import numpy as np
 from fedbenefit.trainers.compiler import kernel
 
 u64 = np.uint64
-_KEPT_EPOCHS = 64  # each takes 4 bytes a row
+_KEPT_EPOCHS = 64  # each takes 4 bytes per row
 
 
 @kernel("uint32[:, ::1](int64, int64, uint64)")
 def shuffled(n: int, epochs: int, seed: int) -> np.ndarray:
-    """One permutation an epoch: Fisher-Yates on SplitMix64, several times as fast as numpy's."""
+    """One permutation per epoch: Fisher-Yates on SplitMix64, several times as fast as numpy's."""
     orders = np.zeros((epochs, n), np.uint32)
     places = np.empty(n, np.uint32)
     for epoch in range(epochs):

@@ -1,7 +1,9 @@
 """Compiled minibatch training of one logistic regression.
 
-`x` holds each row's numeric inputs and a 1 for the bias, padded to a multiple of 8. `ids` holds the
-positions of its one-hot weights. The last weight stands for "no level" and stays 0.
+`x` holds each row's numeric inputs and a 1 for the intercept, padded to a multiple of 8. `ids`
+holds the positions of its one-hot weights. The last weight stands for "no level" and stays 0.
+The objective is that of `Loss`. As in backpropagation, a row's `delta` is the derivative of the
+batch's loss with respect to its logit.
 """
 
 from typing import Any
@@ -34,7 +36,7 @@ def step(w: Array, gradient: Array, moments: Array, rate: Array, adam: bool, t: 
 
 @helper
 def _row(batch: Array, i: int) -> Any:
-    """Up to AHEAD places past its end, a batch holds other rows, which get no slope."""
+    """Up to AHEAD places past its end, a batch holds other rows, whose delta is 0."""
     return np.intp(at(batch, i))
 
 
@@ -64,16 +66,16 @@ def _forward(x: Array, ids: Array, batch: Array, w: Array, z: Array) -> None:
 
 
 @helper
-def _backward(x: Array, ids: Array, batch: Array, slope: Array, sums: Array, size: int) -> None:
+def _backward(x: Array, ids: Array, batch: Array, delta: Array, sums: Array, size: int) -> None:
     """Four rows at a time, each into its own copy. The sums of the numbers stay in registers."""
     numeric, categorical, m = x.shape[1], ids.shape[1], len(batch)
     for j in range(0, numeric, 8):
         a = b = c = d = load8(sums, j)  # still zero
         for i in range(0, m, COPIES):
-            a = a + load8(x, _row(batch, i) * numeric + j) * at(slope, i)
-            b = b + load8(x, _row(batch, i + 1) * numeric + j) * at(slope, i + 1)
-            c = c + load8(x, _row(batch, i + 2) * numeric + j) * at(slope, i + 2)
-            d = d + load8(x, _row(batch, i + 3) * numeric + j) * at(slope, i + 3)
+            a = a + load8(x, _row(batch, i) * numeric + j) * at(delta, i)
+            b = b + load8(x, _row(batch, i + 1) * numeric + j) * at(delta, i + 1)
+            c = c + load8(x, _row(batch, i + 2) * numeric + j) * at(delta, i + 2)
+            d = d + load8(x, _row(batch, i + 3) * numeric + j) * at(delta, i + 3)
         store(sums, j, a)
         store(sums, size + j, b)
         store(sums, 2 * size + j, c)
@@ -81,7 +83,7 @@ def _backward(x: Array, ids: Array, batch: Array, slope: Array, sums: Array, siz
     for i in range(0, m, COPIES):
         ra, rb = _row(batch, i) * categorical, _row(batch, i + 1) * categorical
         rc, rd = _row(batch, i + 2) * categorical, _row(batch, i + 3) * categorical
-        ga, gb, gc, gd = at(slope, i), at(slope, i + 1), at(slope, i + 2), at(slope, i + 3)
+        ga, gb, gc, gd = at(delta, i), at(delta, i + 1), at(delta, i + 2), at(delta, i + 3)
         for k in range(0, categorical, 2):
             (pa, qa), (pb, qb) = _pair(ids, ra + k, 0), _pair(ids, rb + k, size)
             (pc, qc), (pd, qd) = _pair(ids, rc + k, 2 * size), _pair(ids, rd + k, 3 * size)
@@ -94,18 +96,18 @@ def _backward(x: Array, ids: Array, batch: Array, slope: Array, sums: Array, siz
 
 
 @helper
-def _penalise(z: Array, p: Array, cell: Array, tally: Array, weight: float, slope: Array) -> float:
-    """Return the batch's soft disparity, and add `weight` times its slope along each logit."""
+def _penalise(z: Array, p: Array, cell: Array, tally: Array, weight: float, delta: Array) -> float:
+    """Return the batch's soft disparity, and add `weight` times its gradient to `delta`."""
     n_groups = len(tally)
     rows, mass0, mass1 = 0.0, 0.0, 0.0
     for group in range(n_groups):
         size, sum0, sum1 = f32(0), f32(0), f32(0)
         for i in range(len(z)):
-            member = f32(np.int32(cell[i] >> 1) == np.int32(group))
+            in_group = f32(np.int32(cell[i] >> 1) == np.int32(group))
             positive = f32(z[i] > 0)
-            size += member
-            sum0 += member * (f32(1) - positive) * (f32(1) - p[i])
-            sum1 += member * positive * p[i]
+            size += in_group
+            sum0 += in_group * (f32(1) - positive) * (f32(1) - p[i])
+            sum1 += in_group * positive * p[i]
         tally[group, 0], tally[group, 1], tally[group, 2] = sum0, sum1, size
         rows, mass0, mass1 = rows + size, mass0 + sum0, mass1 + sum1
 
@@ -127,7 +129,7 @@ def _penalise(z: Array, p: Array, cell: Array, tally: Array, weight: float, slop
         code = np.int32(cell[i] >> 1)
         factor = own if code == np.int32(worst_group) else other
         counted = ((z[i] > 0) == (worst_class == 1)) & (code < np.int32(n_groups))
-        slope[i] += f32(counted) * factor * p[i] * (f32(1) - p[i])
+        delta[i] += f32(counted) * factor * p[i] * (f32(1) - p[i])
     return abs(worst)
 
 
@@ -160,7 +162,7 @@ def train_one(
     received = w.copy()
     padded = np.zeros(batch_size + AHEAD, np.uint32)
     z, p = np.empty(batch_size + 1, f32), np.empty(batch_size, f32)
-    slope, cell = np.empty(batch_size + COPIES, f32), np.empty(batch_size, np.uint16)
+    delta, cell = np.empty(batch_size + COPIES, f32), np.empty(batch_size, np.uint16)
     tally = np.empty((len(cell_weights) // 2 - 1, 3))
     velocity, steps = 0.0, 0
     warm(x)
@@ -175,21 +177,21 @@ def train_one(
             _forward(x, ids, batch, w, z)
             for i in range(m):
                 own = cells[batch[i]]
-                cell[i], slope[i] = penalty_cells[own], cell_weights[own]
+                cell[i], delta[i] = penalty_cells[own], cell_weights[own]
             if len(row_weights):
                 for i in range(m):
-                    slope[i] *= row_weights[batch[i]]
+                    delta[i] *= row_weights[batch[i]]
             share = f32((1 - penalty) / m)
             for i in range(m):
                 p[i] = sigmoid(z[i])
-                slope[i] *= share * (p[i] - f32(cell[i] & 1))
+                delta[i] *= share * (p[i] - f32(cell[i] & 1))
             if penalty > 0 or steering_rate > 0:
-                disparity = _penalise(z[:m], p, cell, tally, penalty, slope)
+                disparity = _penalise(z[:m], p, cell, tally, penalty, delta)
                 velocity = momentum * velocity + target - disparity
                 penalty = min(max(penalty - steering_rate * velocity, 0.0), 1.0)
             for i in range(m, m + COPIES):
-                slope[i] = 0
-            _backward(x, ids, batch, slope, sums, size)
+                delta[i] = 0
+            _backward(x, ids, batch, delta, sums, size)
             for j in range(size):
                 summed = f32(0)
                 for copy in range(COPIES):

@@ -63,13 +63,13 @@ def train_many(
                     cell = at(cells, row)
                     for lane in range(0, lanes, LANES):
                         error = load16(z, i * lanes + lane) - f32(cell & 1)
-                        slope = error * load16(cell_weights, cell * lanes + lane) * share
+                        delta = error * load16(cell_weights, cell * lanes + lane) * share
                         for j in range(numeric):
                             place, value = j * lanes + lane, at(x, row * x.shape[1] + j)
-                            store(gradient, place, load16(gradient, place) + slope * value)
+                            store(gradient, place, load16(gradient, place) + delta * value)
                         for k in range(ids.shape[1]):
                             place = at(ids, row * ids.shape[1] + k) * lanes + lane
-                            store(gradient, place, load16(gradient, place) + slope)
+                            store(gradient, place, load16(gradient, place) + delta)
             steps += 1
             step(w.reshape(w.size), gradient, moments, rate, adam, steps)
             gradient[:] = 0

@@ -40,11 +40,11 @@ class LinearTrainer(Trainer):
         return np.array([self._train_one(*arguments) for arguments in each])
 
     def clipped_gradient(
-        self, weights: np.ndarray, batch: np.ndarray, slopes: np.ndarray, clip: float
+        self, weights: np.ndarray, batch: np.ndarray, deltas: np.ndarray, clip: float
     ) -> np.ndarray:
         x, ids = (part[batch] for part in self._rows[:2])
         squares = np.einsum("rd,rd->r", x, x, dtype=float) + (ids < self._size - 1).sum(1)
-        cut = slopes / np.maximum(np.abs(slopes) * np.sqrt(squares) / clip, 1)
+        cut = deltas / np.maximum(np.abs(deltas) * np.sqrt(squares) / clip, 1)
         total = np.bincount(ids.ravel(), np.repeat(cut, ids.shape[1]), self._size).astype(float)
         total[: x.shape[1]] = np.einsum("r,rd->d", cut, x)
         return total[self._places]
@@ -56,19 +56,19 @@ class LinearTrainer(Trainer):
         shape = (len(weights), *self.counts.shape)
         return entropy.reshape(shape), selected.reshape(shape)
 
-    def _train_one(self, weights: np.ndarray, loss: Loss, plan: Schedule) -> np.ndarray:
+    def _train_one(self, weights: np.ndarray, loss: Loss, schedule: Schedule) -> np.ndarray:
         w = np.zeros(self._size, np.float32)
         w[self._places] = weights
         by_row, steering = loss.row_weights, loss.steering
         train_one(
             *self._rows,
-            *self._batches(plan),
+            *self._batches(schedule),
             w,
             loss.weight_table(self.n_groups),
             _NO_WEIGHTS if by_row is None else np.array(by_row, np.float32),
             loss.penalty_cells(self.n_groups),
-            plan.optimizer == "adam",
-            plan.learning_rate,
+            schedule.optimizer == "adam",
+            schedule.learning_rate,
             loss.penalty,
             loss.proximal,
             (steering.target, steering.rate, steering.momentum) if steering else (0.0, 0.0, 0.0),
@@ -76,19 +76,21 @@ class LinearTrainer(Trainer):
         return w[self._places]
 
     def _train_many(
-        self, weights: np.ndarray, losses: Sequence[Loss], plans: Sequence[Schedule]
+        self, weights: np.ndarray, losses: Sequence[Loss], schedules: Sequence[Schedule]
     ) -> np.ndarray:
         w, used = self._as_lanes(weights), len(weights)
         cell_weights = _aligned_zeros(self.counts.size, w.shape[1])
         cell_weights[:, :used] = np.transpose([loss.weight_table(self.n_groups) for loss in losses])
         rates = np.zeros_like(w)
-        rates[:-1, :used] = [plan.learning_rate for plan in plans]
-        batches, adam = self._batches(plans[0]), plans[0].optimizer == "adam"
+        rates[:-1, :used] = [schedule.learning_rate for schedule in schedules]
+        batches, adam = self._batches(schedules[0]), schedules[0].optimizer == "adam"
         train_many(*self._rows, self._numeric, *batches, w, cell_weights, adam, rates.ravel())
         return w[self._places, :used].T
 
-    def _batches(self, plan: Schedule) -> tuple[np.ndarray, int]:
-        return self._orders(plan.epochs, plan.seed), min(plan.batch_size, len(self.cells))
+    def _batches(self, schedule: Schedule) -> tuple[np.ndarray, int]:
+        return self._orders(schedule.epochs, schedule.seed), min(
+            schedule.batch_size, len(self.cells)
+        )
 
     def _as_lanes(self, weights: np.ndarray) -> np.ndarray:
         w = _aligned_zeros(self._size, _round_up(len(weights), LANES))

@@ -3,6 +3,7 @@
 The disparity penalty couples a batch's rows through the groups' sizes and rates, so clipping its
 gradient would not bound one row's influence. Here it uses noisy statistics of earlier steps. Each
 step is then one Gaussian mechanism, on a sum to which a row adds a vector of length at most 1.
+Clipping and noise follow DP-SGD (Abadi et al. 2016).
 """
 
 import numpy as np
@@ -16,12 +17,12 @@ _MEMORY = 0.8  # of the running average of the statistics
 
 
 def train_privately(
-    trainer: Trainer, weights: np.ndarray, loss: Loss, plan: Schedule
+    trainer: Trainer, weights: np.ndarray, loss: Loss, schedule: Schedule
 ) -> np.ndarray:
     privacy = loss.privacy
     assert privacy is not None
-    # The server knows `plan.seed`. Both the noise and the choice of rows must be secret from it.
-    rng = np.random.default_rng(plan.seed if privacy.seeded else None)
+    # The server knows `schedule.seed`. The noise and the choice of rows must be secret from it.
+    rng = np.random.default_rng(schedule.seed if privacy.seeded else None)
     n, size = len(trainer.cells), len(weights)
     w, first, second = weights.astype(float), np.zeros(size), np.zeros(size)
     statistics = np.zeros((trainer.n_groups, 3))
@@ -35,10 +36,10 @@ def train_privately(
         gradient += loss.proximal * (w - weights)  # It reads no rows, so it costs no privacy.
         fresh = released[size:].reshape(-1, 3) / _STATISTICS_SCALE
         statistics += (fresh - statistics) * (1 - _MEMORY) / (1 - _MEMORY**t)
-        if plan.optimizer == "adam":
+        if schedule.optimizer == "adam":
             first, second = 0.9 * first + 0.1 * gradient, 0.999 * second + 0.001 * gradient**2
             gradient = first / (1 - 0.9**t) / (np.sqrt(second / (1 - 0.999**t)) + 1e-8)
-        w -= plan.learning_rate * gradient
+        w -= schedule.learning_rate * gradient
     return w.astype(np.float32)
 
 
@@ -58,9 +59,9 @@ def release(
     cells = loss.penalty_cells(trainer.n_groups)[trainer.cells[batch]]
     scores = logits(weights, trainer.hidden, trainer.rows.inputs.take(batch))
     p, predicted, groups = sigmoid(scores), (scores > 0).astype(int), cells // 2
-    slopes = (1 - loss.penalty) * (p - cells % 2)
-    slopes += loss.penalty * _penalty_slopes(statistics)[groups, predicted] * p * (1 - p)
-    gradient = trainer.clipped_gradient(weights, batch, slopes, loss.privacy.clip)
+    deltas = (1 - loss.penalty) * (p - cells % 2)
+    deltas += loss.penalty * _penalty_gradients(statistics)[groups, predicted] * p * (1 - p)
+    gradient = trainer.clipped_gradient(weights, batch, deltas, loss.privacy.clip)
 
     size = trainer.n_groups + 1
     mass = np.bincount(2 * groups + predicted, np.maximum(p, 1 - p), 2 * size).reshape(-1, 2)
@@ -69,20 +70,20 @@ def release(
     return np.concatenate([gradient, tally.ravel() * _STATISTICS_SCALE])
 
 
-def _penalty_slopes(statistics: np.ndarray) -> np.ndarray:
-    """The slope of the soft disparity along a row's probability, by [group, predicted class].
+def _penalty_gradients(statistics: np.ndarray) -> np.ndarray:
+    """The soft disparity's derivative in a row's probability, by [group, predicted class].
 
     The statistics are shares of all rows. A group that noise could hide gets no penalty.
     """
-    slopes = np.zeros((len(statistics) + 1, 2))
+    gradients = np.zeros((len(statistics) + 1, 2))
     mass, inside = statistics[:, :2], statistics[:, 2:]
     outside = inside.sum() - inside
     usable = (inside > 0.02) & (outside > 0.02)
     if usable.any():
         gaps = usable * (mass / inside.clip(0.02) - (mass.sum(0) - mass) / outside.clip(0.02))
-        # Two groups have the same gap, up to rounding, and the same slopes.
+        # Two groups have the same gap, up to rounding, and the same gradients.
         group, y = np.unravel_index(np.abs(gaps).argmax(), gaps.shape)
         sign = np.sign(gaps[group, y]) * (1 if y else -1)
-        slopes[:-1, y] = -sign / max(outside[group, 0], 0.02)
-        slopes[group, y] = sign / max(inside[group, 0], 0.02)
-    return slopes
+        gradients[:-1, y] = -sign / max(outside[group, 0], 0.02)
+        gradients[group, y] = sign / max(inside[group, 0], 0.02)
+    return gradients

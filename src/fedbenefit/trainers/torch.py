@@ -33,19 +33,19 @@ class TorchTrainer(Trainer):
         return np.array([self._train_one(*arguments) for arguments in each])
 
     def clipped_gradient(
-        self, weights: np.ndarray, batch: np.ndarray, slopes: np.ndarray, clip: float
+        self, weights: np.ndarray, batch: np.ndarray, deltas: np.ndarray, clip: float
     ) -> np.ndarray:
         if not len(batch):
             return np.zeros(len(weights))
         self._load(weights)
         parameters = {name: value.detach() for name, value in self._network.named_parameters()}
 
-        def scaled_logit(parameters: dict, row: torch.Tensor, slope: torch.Tensor) -> torch.Tensor:
-            return slope * torch.func.functional_call(self._network, parameters, row[None])[0]
+        def scaled_logit(parameters: dict, row: torch.Tensor, delta: torch.Tensor) -> torch.Tensor:
+            return delta * torch.func.functional_call(self._network, parameters, row[None])[0]
 
         by_row = torch.func.vmap(torch.func.grad(scaled_logit), in_dims=(None, 0, 0))
         rows = self._x[torch.as_tensor(batch, device=self._device)]
-        parts = by_row(parameters, rows, self._tensor(slopes)).values()
+        parts = by_row(parameters, rows, self._tensor(deltas)).values()
         each = torch.cat([part.flatten(1) for part in parts], dim=1).double()
         return (each / (each.norm(dim=1, keepdim=True) / clip).clamp(min=1)).sum(0).cpu().numpy()
 
@@ -60,18 +60,20 @@ class TorchTrainer(Trainer):
             selected.append(self.rows.counts(self.attribute, (logits > 0).cpu().numpy()))
         return np.array(losses), np.array(selected)
 
-    def _train_one(self, weights: np.ndarray, loss: Loss, plan: Schedule) -> np.ndarray:
+    def _train_one(self, weights: np.ndarray, loss: Loss, schedule: Schedule) -> np.ndarray:
         self._load(weights)
-        optimizer = _OPTIMIZERS[plan.optimizer](self._network.parameters(), lr=plan.learning_rate)
+        optimizer = _OPTIMIZERS[schedule.optimizer](
+            self._network.parameters(), lr=schedule.learning_rate
+        )
         by_row = self._tensor(loss.weight_table(self.n_groups)[self.cells])
         if loss.row_weights is not None:
             by_row *= self._tensor(loss.row_weights)
         groups = self._tensor(loss.penalty_cells(self.n_groups)[self.cells] // 2).long()
         penalty, steering, velocity = loss.penalty, loss.steering, 0.0
         received = self._tensor(weights)
-        orders = shuffled(len(self.cells), plan.epochs, plan.seed).astype(np.int64)
+        orders = shuffled(len(self.cells), schedule.epochs, schedule.seed).astype(np.int64)
         for order in torch.as_tensor(orders, device=self._device):
-            for batch in order.split(min(plan.batch_size, len(order))):
+            for batch in order.split(min(schedule.batch_size, len(order))):
                 logits = self._network(self._x[batch])
                 value = binary_cross_entropy_with_logits(logits, self._y[batch], by_row[batch])
                 if penalty or steering:
@@ -100,10 +102,10 @@ def soft_disparity(logits: torch.Tensor, groups: torch.Tensor, n_groups: int) ->
 
     q(y, z) sums the probability of y over the rows of z that are predicted y, per row of z.
     """
-    member = nn.functional.one_hot(groups, n_groups + 1)[:, :-1].to(logits.dtype)
+    in_group = nn.functional.one_hot(groups, n_groups + 1)[:, :-1].to(logits.dtype)
     p = torch.sigmoid(logits)
-    mass = torch.stack([(1 - p) * (logits <= 0), p * (logits > 0)]) @ member
-    inside = member.sum(0)
+    mass = torch.stack([(1 - p) * (logits <= 0), p * (logits > 0)]) @ in_group
+    inside = in_group.sum(0)
     outside = inside.sum() - inside
     gaps = mass / inside.clamp(min=1) - (mass.sum(1, keepdim=True) - mass) / outside.clamp(min=1)
     return (gaps.abs() * ((inside > 0) & (outside > 0))).max()

@@ -1,4 +1,4 @@
-"""Who trains in a federation, where chance has a part in that."""
+"""Who trains in a federation, also where its make-up is random."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,16 +10,16 @@ REPORTED = "reported_"
 """Followed by ε: clusters by objectives that clients report through randomised response."""
 
 
-def trainers(
+def training_clients(
     spec: RunSpec,
     clients: Sequence[str],
     objectives: Mapping[str, str],
     attributes: Sequence[str],
     draw: int,
 ) -> list[str]:
-    """The clients that train. Where chance has a part, each `draw` is a new federation."""
+    """The clients that train. In a random federation, each `draw` gives another set."""
     if not is_drawn(spec.federation):
-        return spec.members(clients, objectives)
+        return spec.clients_served(clients, objectives)
     placed = placements(spec, {client: objectives[client] for client in clients}, attributes, draw)
     # If chance leaves a cluster empty, everybody trains its model.
     return [client for client in clients if placed[client] == spec.intervention] or list(clients)

@@ -15,11 +15,11 @@ from fedbenefit.core.rows import Rows
 
 @dataclass(frozen=True)
 class Outcome:
-    """One client's part of a run. A gap has no models, and a note that says why."""
+    """One client's part of a run. If it has no models, the note says why."""
 
     intervention: str
     models: Sequence[Classifier] = field(default_factory=list)
-    """One a seed."""
+    """One per seed."""
     predictions: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
     """[seed, test row]: the probability of the decision 1."""
     note: str = ""

@@ -15,8 +15,8 @@ from fedbenefit.core.seeds import derive
 from fedbenefit.runtimes.node import Node
 from fedbenefit.runtimes.protocol import Training
 from fedbenefit.training.alone import mitigated
-from fedbenefit.training.closing import post_processed, selected_of, weights_of
-from fedbenefit.training.federations import trainers
+from fedbenefit.training.federations import training_clients
+from fedbenefit.training.post_processing import post_processed, selected_of, weights_of
 from fedbenefit.training.runs import Outcome
 
 
@@ -32,7 +32,7 @@ def trainings_of(
     n_groups = {attribute: len(names) for attribute, names in groups.items()}
     trainings = []
     for seed in seeds:
-        names = trainers(spec, clients, objectives, list(groups), draw=seed)
+        names = training_clients(spec, clients, objectives, list(groups), draw=seed)
         main = Training.of(spec, params, names, derive(spec.seed, "final", spec.dataset, seed))
         further = main.new_method().further_targets(n_groups)
         trainings += [main, *(replace(main, predicts=list(target)) for target in further)]
@@ -54,21 +54,21 @@ def outcome_of(
     """
     if trainings and trainings[0].post_processes:
         pairs = zip(trainings, finals, strict=True)
-        closed = [post_processed(each, final.weights[0], train, groups) for each, final in pairs]
-        return Outcome.of(spec.intervention, closed, test)
+        models = [post_processed(each, final.weights[0], train, groups) for each, final in pairs]
+        return Outcome.of(spec.intervention, models, test)
     shared: dict[int, dict[Any, Model]] = {}
     for training, model in zip(trainings, finals, strict=True):
         target = tuple(training.predicts) if training.predicts else None
         shared.setdefault(training.seed, {})[target] = model
     if spec.intervention != OWN:
-        return Outcome.of(spec.intervention, [models[None] for models in shared.values()], test)
+        return Outcome.of(spec.intervention, [each[None] for each in shared.values()], test)
     attribute, obstacle = mitigated(spec, train, objective)
     if not all(np.isfinite(model.weights).all() for model in finals):
         obstacle = "training diverged"
     if obstacle or attribute is None:
         return Outcome(attribute or NONE, note=obstacle)
     method = trainings[0].new_method()
-    own = [method.personalise(train, attribute, models) for models in shared.values()]
+    own = [method.personalise(train, attribute, each) for each in shared.values()]
     return Outcome.of(attribute, own, test)
 
 

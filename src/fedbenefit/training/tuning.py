@@ -18,8 +18,8 @@ from fedbenefit.data.dataset import Dataset
 from fedbenefit.runtimes.inprocess import InProcess
 from fedbenefit.runtimes.protocol import Training
 from fedbenefit.trainers.base import trainer_class
-from fedbenefit.training.closing import selected_of
-from fedbenefit.training.federations import trainers
+from fedbenefit.training.federations import training_clients
+from fedbenefit.training.post_processing import selected_of
 
 Params = dict[str, Any]
 
@@ -58,19 +58,21 @@ def tune(
     keys = ("dataset", "method", "federation", "intervention", "target")
     result = {key: getattr(spec, key) for key in keys}
     result |= {"bounded": search.disparity, "synthetic": data.synthetic}
-    if not spec.members(list(data.train), objectives):
+    if not spec.clients_served(list(data.train), objectives):
         return result | {"trials": [], "chosen": None}
-    names = trainers(spec, list(data.train), objectives, list(data.groups), draw=0)
+    names = training_clients(spec, list(data.train), objectives, list(data.groups), draw=0)
     clients = {name: data.train[name] for name in names}
-    judge = _Judge(spec, search, clients, journal)
-    trials = list(_grid(spec, judge) if is_grid(spec.space) else _bayesian(spec, search, judge))
+    validator = _Validator(spec, search, clients, journal)
+    trials = list(
+        _grid(spec, validator) if is_grid(spec.space) else _bayesian(spec, search, validator)
+    )
     chosen = max(range(len(trials)), key=lambda i: trials[i].merit)
     return result | {
         "trials": [asdict(trial) for trial in trials],
         "chosen": chosen,
         "clients": names,
         # For a run without mitigation, these show which targets need none.
-        "validation": judge.counts(trials[chosen].params) if spec.intervention == NONE else {},
+        "validation": validator.counts(trials[chosen].params) if spec.intervention == NONE else {},
     }
 
 
@@ -79,14 +81,14 @@ def chosen_params(tuned: Mapping[str, Any]) -> Params:
     return tuned["trials"][tuned["chosen"]]["params"] if tuned["trials"] else {}
 
 
-def _grid(spec: RunSpec, judge: "_Judge") -> Iterator[Trial]:
+def _grid(spec: RunSpec, validator: "_Validator") -> Iterator[Trial]:
     points = grid(spec.space)
     together = 64 if spec.trainer == "linear" else 1
     for start in range(0, len(points), together):
-        yield from judge(points[start : start + together])
+        yield from validator(points[start : start + together])
 
 
-def _bayesian(spec: RunSpec, search: Search, judge: "_Judge") -> Iterator[Trial]:
+def _bayesian(spec: RunSpec, search: Search, validator: "_Validator") -> Iterator[Trial]:
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -95,22 +97,24 @@ def _bayesian(spec: RunSpec, search: Search, judge: "_Judge") -> Iterator[Trial]
     sampler = optuna.samplers.TPESampler(seed=seed % 2**32)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     for _ in range(search.trials):
-        asked = study.ask()
-        (trial,) = judge([{key: _suggest(asked, key, value) for key, value in spec.space.items()}])
-        study.tell(asked, trial.merit)
+        proposal = study.ask()
+        (trial,) = validator(
+            [{key: _suggest(proposal, key, value) for key, value in spec.space.items()}]
+        )
+        study.tell(proposal, trial.merit)
         yield trial
 
 
-def _suggest(asked: Any, name: str, dimension: Any) -> Any:
+def _suggest(proposal: Any, name: str, dimension: Any) -> Any:
     if isinstance(dimension, list):
-        return asked.suggest_categorical(name, dimension)
+        return proposal.suggest_categorical(name, dimension)
     if not isinstance(dimension, Mapping):
         return dimension
     whole = isinstance(dimension["low"], int) and isinstance(dimension["high"], int)
-    return (asked.suggest_int if whole else asked.suggest_float)(name, **dimension)
+    return (proposal.suggest_int if whole else proposal.suggest_float)(name, **dimension)
 
 
-class _Judge:
+class _Validator:
     """Trains on part of each client's training rows, and scores on the rest."""
 
     def __init__(

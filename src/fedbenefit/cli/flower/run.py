@@ -24,14 +24,14 @@ def _run(options: argparse.Namespace) -> int:
     from fedbenefit.flower.processes import Processes
     from fedbenefit.flower.programs import Address
     from fedbenefit.flower.submit import submit
-    from fedbenefit.pipeline.cautions import study_cautions
+    from fedbenefit.pipeline.study_warnings import study_warnings
 
     prepare(options)
     tables = options.out / "tables"
     study = read_federation(options.federation)
     given_params(study)
-    for caution in study_cautions(study):
-        warn(caution)
+    for warning in study_warnings(study):
+        warn(warning)
     content = study.model_dump(mode="json", exclude_unset=True)
     task = Compare(study=content, out=str(options.out.resolve()))
     # The likeliest ones, before the sites do any work. All are checked before they are written.

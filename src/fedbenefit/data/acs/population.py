@@ -41,8 +41,8 @@ def _pick(rng: np.random.Generator, rows: int, weights: Mapping[int, float]) -> 
     return rng.choice(list(weights), rows, p=shares / shares.sum())
 
 
-def _happens(rng: np.random.Generator, chance: np.ndarray) -> np.ndarray:
-    return rng.random(len(chance)) < chance
+def _happens(rng: np.random.Generator, probability: np.ndarray) -> np.ndarray:
+    return rng.random(len(probability)) < probability
 
 
 def _persons(rng: np.random.Generator, rows: int, wealth: float) -> People:
@@ -100,8 +100,8 @@ def _origins(rng: np.random.Generator, people: People, fips: int, migration: flo
 
 def _households(rng: np.random.Generator, people: People) -> People:
     age, rows = people["AGEP"], len(people["AGEP"])
-    chance = np.interp(age, [18, 24, 32, 42, 70, 94], [0, 0.13, 0.54, 0.66, 0.67, 0.3])
-    married = _happens(rng, chance * np.where(people["SCHL"] >= 21, 1.12, 0.94))
+    probability = np.interp(age, [18, 24, 32, 42, 70, 94], [0, 0.13, 0.54, 0.66, 0.67, 0.3])
+    married = _happens(rng, probability * np.where(people["SCHL"] >= 21, 1.12, 0.94))
     once_married = _happens(rng, np.interp(age, [22, 45, 70], [0, 0.5, 0.85]))
     widowed = _happens(rng, np.interp(age, [45, 70, 90], [0.03, 0.4, 0.9]))
     former = np.where(widowed, 2, _pick(rng, rows, {3: 88, 4: 12}))

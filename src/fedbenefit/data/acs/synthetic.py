@@ -61,7 +61,23 @@ def write_state(
 def write_mirror(
     folder: Path, states: Iterable[str], *, year: int, horizon: str, rows: int, seed: int
 ) -> None:
-    """Fill a folder that `mirror` can name, laid out like the Census site."""
+    """Fill a folder that `mirror` can name with synthetic files, laid out like the Census site.
+
+    Parameters
+    ----------
+    folder
+        Where to write.
+    states
+        Postal codes.
+    year
+        The survey year, which sets the files' layout.
+    horizon
+        "1-Year" or "5-Year".
+    rows
+        People per state.
+    seed
+        The same arguments give the same bytes.
+    """
     for state in states:
         path = Path(folder) / archive_name(state, year=year, horizon=horizon)
         write_state(path, state, year=year, rows=rows, seed=seed)

@@ -82,14 +82,14 @@ def draw_rows(axes: Axes, rows: pd.DataFrame, chart: Chart, scale: Scale, pitch:
             gid="clients",
             zorder=4,
         )
-    _mark_gaps(axes, place[~known], scale, pitch)
+    _label_missing(axes, place[~known], scale, pitch)
 
 
 def _shade(axes: Axes, shades: list[str], left: float, right: float) -> None:
     # Neighbours share one band, or PDF viewers would show seams between them.
     bands, colours, top = [], [], -0.5
-    for shade, members in groupby(shades):
-        end = top + len(list(members))
+    for shade, alike in groupby(shades):
+        end = top + len(list(alike))
         if shade:
             bands.append([(left, top), (right, top), (right, end), (left, end)])
             colours.append(style.SHADES[shade])
@@ -98,7 +98,7 @@ def _shade(axes: Axes, shades: list[str], left: float, right: float) -> None:
     axes.add_collection(shading, autolim=False)
 
 
-def _mark_gaps(axes: Axes, places: np.ndarray, scale: Scale, pitch: float) -> None:
+def _label_missing(axes: Axes, places: np.ndarray, scale: Scale, pitch: float) -> None:
     if pitch >= style.SMALL:
         spots = list(places)
     else:

@@ -1,4 +1,6 @@
-"""Logistic regression on the same inputs again and again, with other labels and costs.
+"""Weighted logistic regression, fitted many times on the same inputs with other labels and costs.
+
+It minimises Σ cost × cross-entropy + |w|² / (2 C), in which the intercept is not penalised.
 
 It takes the steps of scikit-learn's warm-started `newton-cholesky` and `lbfgs`, and stops where
 they do, since the published numbers depend on that. Only the sums are arranged differently: rows
@@ -19,12 +21,12 @@ _WIDEST_NEWTON = 200  # it needs a few steps where L-BFGS needs hundreds, but ea
 _MOST_DENSE_CELLS = 2e7
 
 
-class Refits:
+class WarmStartLogistic:
     """Each call starts from the last one's solution."""
 
     def __init__(self, inputs: Inputs, c: float) -> None:
         rows, numeric = inputs.dense.shape
-        # The bias comes first here, so that it is one of the numeric columns.
+        # The intercept comes first here, so that it is one of the numeric columns.
         self.by_row = np.ascontiguousarray(np.column_stack([np.ones(rows), inputs.dense]))
         self.numbers = np.ascontiguousarray(self.by_row.T)
         first, self.pattern = _distinct(inputs.onehot)
@@ -33,13 +35,13 @@ class Refits:
         self.is_narrow = inputs.width <= _WIDEST_NEWTON
         is_small = self.is_narrow and len(first) * inputs.slots <= _MOST_DENSE_CELLS
         self.block: Any = self.onehot.toarray() if is_small else self.onehot
-        self.members = csc_array((np.ones(rows), self.pattern, np.arange(rows + 1)))
+        self.rows_by_pattern = csc_array((np.ones(rows), self.pattern, np.arange(rows + 1)))
         self.split = numeric + 1
-        self.pull = np.append(0, np.full(inputs.width, 1 / (c * rows)))
+        self.l2_penalty = np.append(0, np.full(inputs.width, 1 / (c * rows)))
         self.weights = np.zeros(inputs.width + 1)
 
     def __call__(self, labels: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The weights, with the bias last, and each row's decision. The mean cost must be 1."""
+        """The weights, intercept last, and each row's decision. The mean cost must be 1."""
         self.signs, self.costs = 1 - 2.0 * labels, costs / len(costs)
         self.signed_costs = self.signs * self.costs
         if not (self.is_narrow and self._newton()):
@@ -51,49 +53,56 @@ class Refits:
         return weights[: self.split] @ self.numbers + of_patterns.take(self.pattern)
 
     def _loss(self, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """Its value and slope, and each row's probability of the wrong label."""
-        against = self.signs * self._logits(weights)
-        odds = np.exp(against.clip(max=700))
+        """Its value and gradient, and each row's probability of the wrong label."""
+        wrong_logit = self.signs * self._logits(weights)
+        odds = np.exp(wrong_logit.clip(max=700))
         total = 1 + odds
         wrong = odds / total
-        value = self.costs @ np.maximum(np.log(total), against) + self.pull @ weights**2 / 2
+        value = (
+            self.costs @ np.maximum(np.log(total), wrong_logit) + self.l2_penalty @ weights**2 / 2
+        )
         errors = self.signed_costs * wrong
-        slope = np.append(self.numbers @ errors, self.by_slot @ np.bincount(self.pattern, errors))
-        return value, slope + self.pull * weights, wrong
+        gradient = np.append(
+            self.numbers @ errors, self.by_slot @ np.bincount(self.pattern, errors)
+        )
+        return value, gradient + self.l2_penalty * weights, wrong
 
     def _hessian(self, wrong: np.ndarray) -> np.ndarray:
-        bends = self.costs * wrong * (1 - wrong)
+        curvature = self.costs * wrong * (1 - wrong)
         # Both matrices have a column for each thing that they add up, and carry its weight.
-        self.members.data = bends
-        by_pattern = self.members @ self.by_row
+        self.rows_by_pattern.data = curvature
+        by_pattern = self.rows_by_pattern @ self.by_row
         self.weighted_slots.data = by_pattern[:, 0].repeat(np.diff(self.onehot.indptr))
         slots, cross = self.weighted_slots @ self.block, self.by_slot @ by_pattern
-        hessian, split = np.diag(self.pull), self.split
-        hessian[:split, :split] += (self.numbers * bends) @ self.by_row
+        hessian, split = np.diag(self.l2_penalty), self.split
+        hessian[:split, :split] += (self.numbers * curvature) @ self.by_row
         hessian[split:, split:] += slots.toarray() if issparse(slots) else slots
         hessian[split:, :split], hessian[:split, split:] = cross, cross.T
         return hessian
 
     def _newton(self) -> bool:
-        """Whether it converged. It may not where the penalty is tiny and the labels separate."""
-        value, slope, wrong = self._loss(self.weights)
+        """Newton's method with an Armijo line search. Returns whether it converged.
+
+        It may not where the penalty is tiny and the labels separate.
+        """
+        value, gradient, wrong = self._loss(self.weights)
         for _ in range(_STEPS):
             try:
-                step = np.linalg.solve(self._hessian(wrong), -slope)
+                step = np.linalg.solve(self._hessian(wrong), -gradient)
             except np.linalg.LinAlgError:
                 return False
-            before, fall = value, -slope @ step
-            if not 0 <= fall < np.inf:
+            before, decrement = value, -gradient @ step
+            if not 0 <= decrement < np.inf:
                 return False
             for length in 0.5 ** np.arange(21):
-                value, slope, wrong = self._loss(self.weights + length * step)
+                value, gradient, wrong = self._loss(self.weights + length * step)
                 # The second term lets a step through whose gain is lost in rounding.
-                if value <= before - length * fall / 2048 + 1e-14 * before:
+                if value <= before - length * decrement / 2048 + 1e-14 * before:
                     break
             else:
                 return False
             self.weights = self.weights + length * step
-            if max(np.abs(slope).max(), fall / 2) <= _TOLERANCE:
+            if max(np.abs(gradient).max(), decrement / 2) <= _TOLERANCE:
                 return True
         return False
 

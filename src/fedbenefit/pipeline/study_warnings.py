@@ -16,7 +16,7 @@ from fedbenefit.methods.registry import unused_names
 from fedbenefit.pipeline.grid import kind_of, space_of
 from fedbenefit.training.federations import is_drawn
 
-Idle = Iterator[tuple[list[str], str]]
+Unused = Iterator[tuple[list[str], str]]
 """Keys or whole sections, with the reason why they have no effect."""
 
 _OF_FEDERATED = ["federations", "runtime", "tuning"]
@@ -26,21 +26,21 @@ _OF_GRID = [
 _OF_FILES = ["table.path", "table.download", "table.names", "table.encoding", "table.sheet"]
 
 
-def study_cautions(study: Study, *, in_memory: bool = False) -> list[str]:
+def study_warnings(study: Study, *, in_memory: bool = False) -> list[str]:
     """`in_memory` is for the Python API, which neither reads nor writes a file."""
     left = list(_differences(study.model_dump(), load_study().model_dump()))
-    cautions = []
-    for idle, reason in _idle_keys(study, in_memory):
-        found = [key for key in left if any(f"{key}.".startswith(f"{part}.") for part in idle)]
+    messages = []
+    for unused, reason in _unused_keys(study, in_memory):
+        found = [key for key in left if any(f"{key}.".startswith(f"{part}.") for part in unused)]
         left = [key for key in left if key not in found]
         if found:
-            cautions.append(_no_effect(found, reason))
+            messages.append(_no_effect(found, reason))
     for name in study.settings:
-        for keys, reason in _idle_settings(study, name):
-            cautions.append(_no_effect([f"settings.{name}{key}" for key in keys], reason))
+        for keys, reason in _unused_settings(study, name):
+            messages.append(_no_effect([f"settings.{name}{key}" for key in keys], reason))
     for name in study.methods:
-        cautions += unused_names(kind_of(study, name))
-    return list(dict.fromkeys(cautions))
+        messages += unused_names(kind_of(study, name))
+    return list(dict.fromkeys(messages))
 
 
 def _no_effect(keys: list[str], reason: str) -> str:
@@ -56,11 +56,11 @@ def _differences(given: Mapping[str, Any], default: Mapping[str, Any]) -> Iterat
             yield key
 
 
-def _idle_keys(study: Study, in_memory: bool) -> Idle:
+def _unused_keys(study: Study, in_memory: bool) -> Unused:
     if in_memory:
         yield ["output"], "the Python API writes only where `Results.save` is told to"
         yield _OF_FILES, "the rows come from a DataFrame"
-    yield from _idle_for_source(study)
+    yield from _unused_for_source(study)
     if not study.attributes:
         limit = ["decision.limit"] if study.decision.limit else []
         own = ["decision.fairness"] if study.decision.fairness != study.fairness else []
@@ -85,7 +85,7 @@ def _idle_keys(study: Study, in_memory: bool) -> Idle:
             yield ["federations"], "no method in `methods` has clusters"
 
 
-def _idle_for_source(study: Study) -> Idle:
+def _unused_for_source(study: Study) -> Unused:
     because = f"the study has `source: {study.source}`"
     if study.source == "table":
         yield ["acs", *([] if study.table.download else ["mirror", "cache"])], because
@@ -108,7 +108,7 @@ def _idle_for_source(study: Study) -> Idle:
         yield ["acs.max_rows"], "no step in `acs.bias` has `cap: true`"
 
 
-def _idle_settings(study: Study, name: str) -> Idle:
+def _unused_settings(study: Study, name: str) -> Unused:
     settings, kind = study.settings_of(name), kind_of(study, name)
     own_target = settings.target not in (None, getattr(kind, "target", None))
     if name not in study.methods:
@@ -117,16 +117,16 @@ def _idle_settings(study: Study, name: str) -> Idle:
         if own_target or others or space_of(study, name) != space_of(plain, name):
             yield [""], f"{name} is not in `methods`"
         return
-    aims = []
+    tuning_keys = []
     if own_target and not getattr(kind, "reads_target", False):
-        aims.append(".target")
+        tuning_keys.append(".target")
     if settings.disparity:
-        aims.append(".disparity")
+        tuning_keys.append(".disparity")
     if isinstance(study, Federation):
-        if idle := [*aims, ".trials"] if settings.trials else aims:
-            yield idle, "nothing is tuned across nodes"
-    elif aims and kind.intervenes != "each":
-        yield aims, f"{name} is tuned for accuracy alone"
+        if unused := [*tuning_keys, ".trials"] if settings.trials else tuning_keys:
+            yield unused, "nothing is tuned across nodes"
+    elif tuning_keys and kind.intervenes != "each":
+        yield tuning_keys, f"{name} is tuned for accuracy alone"
     if settings.trials and is_grid(space_of(study, name)) and not isinstance(study, Federation):
         yield [".trials"], f"{name} has no range to search, so all its choices are tried"
     for dataset in settings.swap_objective:
