@@ -11,7 +11,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 # wait for Flower or SLURM alternate with those that compute.
 LONGEST = [
     *("flower_deployment", "workflow", "flower", "kernel_cache", "slurm", "resume"),
-    *("workflow_downloads", "compare", "extending", "paper", "figures"),
+    *("workflow_downloads", "compare", "documented_examples", "published_numbers", "figures"),
 ]
 
 

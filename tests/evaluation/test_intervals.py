@@ -133,7 +133,7 @@ def test_rare_groups_leave_the_disparity_but_not_the_accuracy():
     one, other = (decided[rows.groups["region"] == z].mean() for z in {0, 1, 2} - {rare})
     assert rates.disparity(*judged.margins([1])["region"]) == pytest.approx(abs(one - other))
     assert rates.accuracy(*judged.margins([1])["region"]) == np.mean(decided == rows.labels)
-    assert judged.gaps("region", names) == f"too few test rows with region {names[rare]}"
+    assert judged.omission_note("region", names) == f"too few test rows with region {names[rare]}"
     np.testing.assert_array_equal(judged.both["sex"], whole.both["sex"])
 
 

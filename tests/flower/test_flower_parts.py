@@ -193,7 +193,7 @@ def test_settings_for_tuning_are_said_to_have_no_effect_across_nodes(tmp_path):
         (None, "cannot be checked"),
     ],
 )
-def test_tuning_under_another_split_is_named(tmp_path, capsys, change, warning):
+def test_tuning_under_another_split_is_named(tmp_path, recwarn, change, warning):
     search = {"trials": [{"params": {"rounds": 1}}], "chosen": 0}
     write_json(tmp_path / "tuning/data/fedavg-mixed-none.json", search)
     split = {"seed": 1, "test_share": 0.25}
@@ -202,7 +202,7 @@ def test_tuning_under_another_split_is_named(tmp_path, capsys, change, warning):
         write_json(tmp_path / "provenance.json", {"study": other})
     settings = {"fedavg": {"params": {"epochs": [1, 2]}}}
     task_of(tmp_path, tuned="tuning/data", settings=settings, **split)
-    printed = capsys.readouterr().err
+    printed = " ".join(str(each.message) for each in recwarn)
     assert warning in printed
     assert ("tuned" in printed) == bool(warning)
 

@@ -176,3 +176,20 @@ def test_the_federation_models_every_attribute_and_helps_a_tiny_client():
     alone = PersonalFairAlone(personal.SPACE).fit(clients["c3"], "sex")
     for head, y in enumerate((ROWS.labels, ROWS.groups["sex"])):
         assert loss(outcome.models[0], head, y) < loss(alone, head, y)
+
+
+def test_fedminmax_can_return_the_mean_of_its_rounds():
+    both = [training("fedminmax", CLIENTS, iterate=word) for word in ("last", "average")]
+    last, average = InProcess(CLIENTS).run(both)
+    np.testing.assert_allclose(average[-1], last[1:].mean(0), atol=1e-6)
+    assert np.abs(average[-1] - last[-1]).max() > 1e-4
+
+
+@pytest.mark.parametrize(("rule", "expected"), [("keep", [0.5, 0.5]), ("accuracy", [0.525, 0.475])])
+def test_fairfed_for_a_client_with_one_group(rule, expected):
+    # a's gap is 0.2 and the federation's 0.25. Accuracies of 0.9 and 0.7 put b 0.1 from the mean.
+    server, sizes = FairFed({"beta": 1, "undefined_gap": rule}), {"a": 200, "b": 200}
+    server.start(sizes, {"a": {"rows": np.array([100, 100])}, "b": {"rows": np.array([200, 0])}})
+    a = {"selected": np.array([50, 30]), "correct": np.array([180])}
+    server.update({"a": a, "b": {"selected": np.array([115, 0]), "correct": np.array([140])}})
+    assert list(server.shares(sizes).values()) == pytest.approx(expected)

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from builders import people
 from scipy.stats import binomtest
@@ -10,9 +11,13 @@ from scipy.stats import binomtest
 import fedbenefit
 from fedbenefit.config.loading import load_study
 from fedbenefit.config.specs import RunSpec
+from fedbenefit.core.models import Model
 from fedbenefit.data.columns import CLIENT, LABEL, TEST
+from fedbenefit.data.prepare import prepare
+from fedbenefit.evaluation.sweeps import sweep_table
 from fedbenefit.pipeline.grid import plan_runs
 from fedbenefit.training.federations import placements
+from fedbenefit.training.runs import Outcome, Run
 
 OBJECTIVES = {f"c{i}": "sex" if i % 2 else "region" for i in range(6)}
 TARGETS = [0.02, 0.1, 0.5]
@@ -136,3 +141,17 @@ def test_the_count_of_clients_no_worse_off_follows_its_definition(results, basel
     assert row["clearly_no_worse"] <= row["no_worse"] == count <= 6 - row["clearly_worse"]
     expected = 6 * np.array(binomtest(int(count), 6).proportion_ci())
     assert [row["low"], row["high"]] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("least", "expected"), [(0, 0.5), (5, 0.0)])
+def test_a_sweep_leaves_out_rare_groups(least, expected):
+    half = pd.DataFrame({"x": [*[-1, 1] * 10, 1], "z": [*"a" * 10, *"b" * 10, "c"]})
+    table = pd.concat([half.assign(**{TEST: test}) for test in (False, True)], ignore_index=True)
+    table = table.assign(**{CLIENT: "c0", LABEL: (table["x"] > 0).astype(int)})
+    data = prepare("data", table, attributes=[{"name": "z"}], roles={"x": "standard"})
+    names = {"method": "local", "use": "local", "federation": "none", "intervention": "none"}
+    spec = RunSpec(dataset="data", space={}, seed=0, **names)
+    outcome = Outcome.of("none", [Model(np.array([[1.0, 0.0]]))], data.test["c0"])
+    results = [Run(spec, [0], {}, [], {"c0": outcome})], {"c0": "z"}, [], {"local": "Local"}
+    frontier = sweep_table("frontier", {"default": data}, *results, 0.95, least)
+    assert list(frontier["disparity"]) == [expected]

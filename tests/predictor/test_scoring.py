@@ -242,3 +242,11 @@ def test_saving_beside_an_edited_study_is_refused(results, commands_folder):
     with pytest.raises(UserError, match=r"study\.yaml has been edited"):
         results.save(commands_folder)
     assert files_in(commands_folder) == before
+
+
+def test_the_command_replaces_only_scores(predict, rows):
+    text = rows.to_csv(index=False)
+    Path("notes.csv").write_text("mine")
+    assert "holds no scores" in predict(text, out="notes.csv")[1]
+    assert Path("notes.csv").read_text() == "mine"
+    assert predict(text)[0] == predict(text)[0] is not None

@@ -15,6 +15,7 @@ from fedbenefit.core.errors import UserError
 from fedbenefit.report import lettering, style
 from fedbenefit.report.catalogue import plan_figures
 from fedbenefit.report.figures import draw, save
+from fedbenefit.report.panels import comparison_chart
 
 # A glyph that the font lacks is only a warning.
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -333,3 +334,35 @@ def test_mistakes_are_named(tmp_path):
     with pytest.raises(UserError, match=r"\.pdf, \.png or \.svg"):
         save(figure, tmp_path / "a.png", tmp_path / "a.doc")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_figures_of_federations_show_no_local_method():
+    tables = fake_tables(clients=2, methods=1, own_methods=["Solo"])
+    for table in (tables["runs"], tables["benefit"]):
+        table.loc[table["method"] == "solo", "federation"] = "none"
+    for baseline, shown in (("local", True), ("local_fair", False)):
+        (panels,) = comparison_chart(tables, "accuracy", baseline).blocks.values()
+        assert ("Solo" in [panel.heading for panel in panels]) == shown
+
+
+@pytest.fixture(scope="module")
+def both_tasks():
+    return fake_tables(clients=4, methods=1, datasets=PAPER["datasets"])
+
+
+@pytest.mark.parametrize("name", [f"fig{number:02d}" for number in range(1, 20)])
+def test_each_of_the_19_figures_is_drawn_with_its_own_datasets_numbers(name, both_tasks):
+    spec = SPECS[name]
+    figure = draw(spec, both_tasks)
+    lines = [axes.findobj(lambda a: a.get_gid() == "clients") for axes in figure.axes]
+    assert lines and all(lines)
+    shown = {x for own in lines for line in own for x in line.get_xdata()}
+    tables = []
+    for table in spec.tables:
+        rows = both_tasks[table]
+        tables.append(
+            rows[rows["dataset"] == spec.dataset].filter(regex="^(difference|disparity_)")
+        )
+    assert shown <= {value for table in tables for value in table.to_numpy().ravel()}
+    assert spec.title in words(figure)
+    assert_legible(figure)

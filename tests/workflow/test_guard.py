@@ -1,20 +1,17 @@
-"""Nothing of the user's is lost, and nothing stale passes for a result."""
+"""Before and during a run: no file of the user's is lost, and no stale one passes for a result."""
 
 import errno
-import json
 import os
 import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-import yte
 from workflows import FEDBENEFIT, ROOT, call
 
 from fedbenefit.cli import main
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.lock import hold
-from fedbenefit.core.manifest import NAME, Manifest, writing
+from fedbenefit.core.manifest import Manifest, writing
 from fedbenefit.workflow.console import cause
 from fedbenefit.workflow.guard import check_spares, stale
 from fedbenefit.workflow.job import DISK_FULL, job
@@ -44,34 +41,11 @@ def here(tmp_path, monkeypatch):
     return folder
 
 
-def test_a_foreign_file_stops_the_writing(tmp_path):
-    put(tmp_path / "tables/data.csv")
-    with pytest.raises(UserError, match=r"data\.csv, which fedbenefit did not write"):
-        write(tmp_path, "report.html", "tables/data.csv")
-    assert [file.read_text() for file in tmp_path.rglob("*.*")] == ["mine"]
-
-
-def test_only_our_unedited_leftovers_go(tmp_path):
-    write(tmp_path, "report.html", "runs/old/a.npz", "figures/a.png", "figures/edited.png")
-    put(tmp_path / "figures/edited.png")
-    put(tmp_path / "figures/own.png")
-    write(tmp_path, "report.html")
-    left = {file.name for file in tmp_path.rglob("*")}
-    assert left == {NAME, "report.html", "figures", "edited.png", "own.png"}
-
-
 def test_the_data_are_spared_even_if_we_wrote_them(tmp_path):
     table = tmp_path / "tables" / "data.csv"
     for data in (table, table.parent):
         with pytest.raises(UserError, match="where the study's data are"):
             check_spares([data], [tmp_path / "runs/../tables/data.csv"])
-
-
-def test_a_released_folder_is_ours_but_for_the_users_files(tmp_path):
-    folder = shutil.copytree(RELEASED / "results", tmp_path / "results")
-    names = {file.relative_to(folder).as_posix() for file in folder.rglob("*.*")}
-    put(folder / "tables/decision.csv", "site,age\n")
-    assert set(Manifest(folder).entries) == names - {"study.yaml"}
 
 
 def test_damage_and_missing_or_other_records_make_a_file_stale(tmp_path):
@@ -131,27 +105,3 @@ def test_a_full_disk_takes_one_line(tmp_path, capsys):
         raise full
     assert [capsys.readouterr().err] == [f"Error: {DISK_FULL}\n"]
     assert cause(["Traceback\n", f"OSError: {full}\n", "more\n"], {}, 1) == [f"Error: {DISK_FULL}"]
-
-
-def test_predict_replaces_only_scores(here, capsys):
-    command = ["predict", str(RELEASED / "mlp.npz"), "people.csv", "--out"]
-    put(here / "notes.csv")
-    assert main([*command, "notes.csv"]) == 1
-    assert "holds no scores" in capsys.readouterr().err
-    assert Path("notes.csv").read_text() == "mine"
-
-
-def test_a_list_cannot_name_files_outside_its_folder(tmp_path):
-    write(tmp_path, "a.csv")
-    entry = Manifest(tmp_path).entries["a.csv"]
-    put(tmp_path / "out" / NAME, json.dumps({"format": 1, "files": {"../a.csv": entry}}))
-    write(tmp_path / "out", "b.csv")
-    assert (tmp_path / "a.csv").exists()
-
-
-@pytest.mark.parametrize(("age", "command"), [(45, "sacct"), (180, "sacct"), (300, "squeue")])
-def test_squeue_is_asked_only_where_it_remembers_long_enough(monkeypatch, age, command):
-    plugin = "snakemake_executor_plugin_slurm.job_status_query"
-    monkeypatch.setattr(f"{plugin}.get_min_job_age", lambda: age)
-    profile = yte.process_yaml((ROOT / "profiles/slurm/config.yaml").read_text())
-    assert profile["slurm-status-command"] == command
