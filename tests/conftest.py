@@ -10,7 +10,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 # The longest files start first, so that short ones fill the gaps at the end. Those that mostly
 # wait for Flower or SLURM alternate with those that compute.
 LONGEST = [
-    *("flower_deployment", "workflow", "flower", "kernel_cache", "slurm", "resume"),
+    *("deployment", "workflow", "managed", "kernel_cache", "slurm", "resume"),
     *("workflow_downloads", "compare", "documented_examples", "published_numbers", "figures"),
 ]
 

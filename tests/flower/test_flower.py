@@ -80,7 +80,7 @@ def test_it_stays_on_loopback_and_leaves_nothing_behind(both):
 
 
 def test_a_node_that_dies_is_named(monkeypatch):
-    monkeypatch.setattr(managed, "SUPERNODE", ["sh", "-c", "exit 9"])
+    monkeypatch.setattr(managed, "supernode_command", lambda *_: ["sh", "-c", "exit 9"])
     clients, watcher = builders.dataset(clients=1).train, Watcher()
     with pytest.raises(UserError, match=r"Client 'c0' lost its SuperNode, .* status 9"):
         Managed(clients).run([builders.training("fedavg", clients)])
@@ -103,7 +103,7 @@ def test_a_stopped_job_leaves_nothing_behind(number):
         # A test run in the background inherits an ignored SIGINT.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
-    # The keeper, the stand-in and its child.
+    # The reaper, the stand-in and its child.
     while len(started := job.children(recursive=True)) < 3:
         assert job.poll() is None
         time.sleep(0.1)

@@ -96,13 +96,13 @@ def test_a_run_goes_on_without_an_absent_site(folder, tmp_path, monkeypatch):
     content = study.model_dump(mode="json", exclude_unset=True)
     content["table"]["objectives"] = {"west": "sex", "south": "region"}
     jobs = []
-    monkeypatch.setattr("fedbenefit.flower.submit.submit", lambda job, *_, tell: jobs.append(job))
+    monkeypatch.setattr("fedbenefit.flower.submit.submit", lambda job, *_, **__: jobs.append(job))
     words = ["flower", "run", str(folder / "federation.yaml"), "--out", str(tmp_path / "out")]
     assert main([*words, "--insecure", "--superlink", "127.0.0.1:1", "--allow-absent"]) == 0
-    assert jobs[0].patience.allow_absent
+    assert jobs[0].policy.allow_absent
 
     came = SimpleNamespace(absent=["west"], ask=ask)
-    monkeypatch.setattr(server_app, "Nodes", lambda *_: came)
+    monkeypatch.setattr(server_app, "ConnectedNodes", lambda *_: came)
     server_app._work(replace(jobs[0], task=replace(jobs[0].task, study=content)), None, tmp_path)
     assert "'west' never connected" in (tmp_path / PROGRESS).read_text()
     data = pd.read_csv(tmp_path / "out" / "tables" / "data.csv").set_index("client")

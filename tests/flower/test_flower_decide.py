@@ -47,7 +47,7 @@ def federate(sites, out, *options):
     def ask(question, requests):
         rounds.append((question.__name__, {}))
         for name, request in requests.items():
-            site = Site.of(_node_config(sites[name]))
+            site = Site.from_json(sites[name].to_json())
             found = answer(site, question.__name__, pack(request))
             record(site, question.__name__, found)
             rounds[-1][1][name] = request, unpack(pack(found))
@@ -55,11 +55,6 @@ def federate(sites, out, *options):
 
     decide(unpack(pack(task)), names, ask, print)
     return rounds
-
-
-def _node_config(site):
-    pairs = (pair.split("=", 1) for pair in site.node_config().split())
-    return {key: json.loads(value) for key, value in pairs}
 
 
 def decided(folder):

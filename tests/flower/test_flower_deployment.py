@@ -19,10 +19,9 @@ from fedbenefit.core.splits import Holdout
 from fedbenefit.data.columns import CLIENT
 from fedbenefit.data.dataset import Dataset
 from fedbenefit.data.prepare import to_rows
-from fedbenefit.flower.bundle import PYPROJECT
 from fedbenefit.flower.comparison import given_params
 from fedbenefit.flower.processes import free_ports, is_listening
-from fedbenefit.flower.programs import CONNECTED, CONNECTION, Address, environment
+from fedbenefit.flower.programs import CONNECTED, CONNECTION, PYPROJECT, Address, environment
 from fedbenefit.pipeline.clients import LocalClients
 from fedbenefit.pipeline.describe import describe, objectives_of
 from fedbenefit.pipeline.plan import Plan
@@ -200,13 +199,11 @@ def test_the_tables_are_those_in_process_though_a_node_is_killed(machines, tmp_p
         pd.testing.assert_frame_equal(ours, read_table(tmp_path / name), atol=1e-6)
 
 
-def test_a_decision_goes_on_without_an_absent_site(machines):
-    output = machines.do(
-        "fedbenefit flower decide --clients north,south,west --label approved --positive yes "
-        "--sensitive sex --out decided --superlink 127.0.0.1:$PORT --ca ca.crt "
-        "--allow-absent --wait 20"
+def test_each_site_and_the_server_get_the_same_verdict(machines):
+    machines.do(
+        "fedbenefit flower decide --clients north,south --label approved --positive yes "
+        "--sensitive sex --out decided --superlink 127.0.0.1:$PORT --ca ca.crt"
     )
-    assert "The site 'west' never connected" in output
     server = read_table(machines.folder / "decided" / "tables" / "decision.csv")
     assert sorted(server.client) == CLIENTS
     report = (machines.folder / "decided" / "report.html").read_text(encoding="utf-8")

@@ -16,11 +16,11 @@ from flwr.supercore.task_identity import TaskIdentity
 
 from fedbenefit.cli import build_parser
 from fedbenefit.core.errors import UserError
-from fedbenefit.flower import delivery, link
-from fedbenefit.flower.jobs import Patience
-from fedbenefit.flower.joining import Membership
-from fedbenefit.flower.node import forget_old_runs
+from fedbenefit.flower import delivery, nodes
+from fedbenefit.flower.jobs import WaitPolicy
 from fedbenefit.flower.programs import Address
+from fedbenefit.flower.session import NodeSession
+from fedbenefit.flower.supernode import forget_old_runs
 from fedbenefit.flower.wire import pack
 
 
@@ -55,7 +55,7 @@ class Grid:
 def server(monkeypatch):
     """Each look at the clock takes a second, and sleeping takes none."""
     clock = SimpleNamespace(monotonic=itertools.count().__next__, sleep=lambda seconds: None)
-    for module in (link, delivery):
+    for module in (nodes, delivery):
         monkeypatch.setattr(module, "time", clock)
     for name in ("_task_id", "_run_id", "_node_id"):
         monkeypatch.setattr(TaskIdentity, name, 1)
@@ -65,10 +65,10 @@ def question():
     pass
 
 
-def ask(grid, names="ab", **patience):
-    nodes = link.Nodes(grid, list(names), Patience(**patience), lambda: None)
-    answers = nodes.ask(question, {name: {} for name in nodes.nodes})
-    return nodes, sorted(answer["client"] for answer in answers.values())
+def ask(grid, names="ab", **policy):
+    connected = nodes.ConnectedNodes(grid, list(names), WaitPolicy(**policy), lambda: None)
+    answers = connected.ask(question, {name: {} for name in connected.node_ids})
+    return connected, sorted(answer["client"] for answer in answers.values())
 
 
 def leaving(times, looks=3, new_id=False):
@@ -91,8 +91,8 @@ def test_a_site_that_never_comes_is_named():
 
 
 def test_the_server_can_go_on_without_it_if_two_remain():
-    nodes, answered = ask(Grid("a", "b"), "abc", allow_absent=True)
-    assert (nodes.absent, answered) == (["c"], ["a", "b"])
+    connected, answered = ask(Grid("a", "b"), "abc", allow_absent=True)
+    assert (connected.absent, answered) == (["c"], ["a", "b"])
     with pytest.raises(UserError, match=r"'b', 'c' connected .* Fewer than two"):
         ask(Grid("a"), "abc", allow_absent=True)
 
@@ -141,7 +141,7 @@ def test_a_reply_whose_upload_expired_is_asked_for_again():
     assert ask(grid, "a")[1] == ["a"]
 
 
-def test_a_busy_node_is_asked_once_and_seldom_greeted():
+def test_a_busy_node_is_asked_once_and_seldom_pinged():
     grid, looks = Grid("a"), itertools.count()
     pull = grid.pull_messages
     grid.pull_messages = lambda sent: [] if 0 < next(looks) < 1000 else pull(sent)
@@ -151,7 +151,7 @@ def test_a_busy_node_is_asked_once_and_seldom_greeted():
 
 def test_a_message_outlives_a_long_timeout():
     grid = Grid("a", "b")
-    ask(grid, reply=48 * 3600)
+    ask(grid, reply_timeout=48 * 3600)
     assert min(message.metadata.ttl for message in grid.sent) > 48 * 3600
 
 
@@ -169,16 +169,17 @@ def test_a_refused_node_is_told_of_a_wrong_clock(tmp_path, monkeypatch, ahead, m
         return httpx.Response(404, headers={"date": formatdate(time.time() - ahead, usegmt=True)})
 
     monkeypatch.setattr(httpx, "get", get)
-    assert re.search(message, str(Membership(Address("127.0.0.1:1"), None, tmp_path).why_refused()))
+    session = NodeSession(Address("127.0.0.1:1"), None, tmp_path)
+    assert re.search(message, str(session.explain_rejection()))
 
 
 def test_a_node_cannot_be_started_twice(tmp_path):
-    first, second = (Membership(Address("127.0.0.1:1"), None, tmp_path) for _ in range(2))
+    first, second = (NodeSession(Address("127.0.0.1:1"), None, tmp_path) for _ in range(2))
     with first, pytest.raises(UserError, match="running already"), second:
         pass
 
 
-def test_a_node_keeps_the_notes_of_its_last_runs_only(tmp_path):
+def test_a_node_keeps_the_state_of_its_last_runs_only(tmp_path):
     for run in range(20):
         (file := tmp_path / f"run-{100 - run}.pb").touch()
         os.utime(file, (run, run))

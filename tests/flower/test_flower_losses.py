@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from fedbenefit.core.errors import UserError
-from fedbenefit.flower.jobs import Job, Patience, Train
+from fedbenefit.flower.jobs import Job, Train, WaitPolicy
 from fedbenefit.flower.processes import Processes, free_ports, is_listening
-from fedbenefit.flower.programs import CONNECTED, LOOPBACK, SUPERNODE, Address
+from fedbenefit.flower.programs import CONNECTED, LOOPBACK, Address, supernode_command
 from fedbenefit.flower.site import Site
 from fedbenefit.flower.submit import submit
 from fedbenefit.flower.wire import pack
@@ -46,9 +46,9 @@ def site(link, tmp_path):
     own = Site(client="c0", data=str(tmp_path / "rows.npz"), encoded=True, folder=str(tmp_path))
     with loopback.proxy(link) as proxy, Processes() as processes:
         address = Address(f"{LOOPBACK}:{proxy.server_port}")
-        command = [*SUPERNODE, *address.node_options(), "--node-config", own.node_config()]
+        command = supernode_command(address, own.to_json())
         node = processes.start("node", command)
-        until(lambda: node.has_said(CONNECTED))
+        until(lambda: node.log_contains(CONNECTED))
         yield SimpleNamespace(node=node, proxy=proxy)
         node.process.terminate()
         node.process.wait(30)
@@ -56,7 +56,8 @@ def site(link, tmp_path):
 
 def train(link):
     task = Train(trainings=TRAININGS, width=CLIENTS["c0"].inputs.width)
-    job = Job(clients=["c0"], task=task, cwd=str(Path.cwd()), patience=Patience(join=40, reply=60))
+    policy = WaitPolicy(connect_timeout=40, reply_timeout=60)
+    job = Job(clients=["c0"], task=task, cwd=str(Path.cwd()), policy=policy)
     with Processes() as processes:
         return submit(job, Address(f"{LOOPBACK}:{link}"), processes)
 
@@ -83,7 +84,7 @@ def test_a_full_disk_ends_the_run_and_the_node_goes_on(link, site, tmp_path):
     (tmp_path / "sent.jsonl").symlink_to("/dev/full")
     with pytest.raises(UserError, match=r"Client 'c0' stopped: .* No space left on device"):
         train(link)
-    assert site.node.has_said("No space left on device") and not site.node.has_said("key")
+    assert site.node.log_contains("No space left on device") and not site.node.log_contains("key")
     assert not site.node.stopped
 
 
@@ -91,4 +92,4 @@ def test_a_full_disk_ends_the_run_and_the_node_goes_on(link, site, tmp_path):
 def test_a_node_that_is_refused_later_says_so_and_fails(site, status, words):
     site.proxy.fault = lambda path, body: status if path.endswith("pull-messages") else None
     assert site.node.process.wait(60) == 1
-    assert words in site.node.last_words().splitlines()[-1]
+    assert words in site.node.log_tail().splitlines()[-1]

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from flower_page import EXAMPLE, PRIVACY, write_federation
-from flwr.common.config import parse_config_args
 
 from fedbenefit.cli import main
 from fedbenefit.config.federation import read_federation
@@ -24,7 +23,7 @@ from fedbenefit.methods.registry import BUILT_IN
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.pipeline.study_warnings import study_warnings
 from fedbenefit.pipeline.train import Unfinished
-from fedbenefit.runtimes.protocol import Parcel
+from fedbenefit.runtimes.protocol import Payload
 from fedbenefit.workflow import fingerprints as code
 from fedbenefit.workflow.layout import Layout
 
@@ -45,11 +44,11 @@ def rows_of(file, study):
 
 def test_values_keep_their_types_on_the_wire():
     training = builders.training("puffle", ["a"], hidden=(4,), seed=2**63 - 1)
-    parcel = Parcel(np.array([np.nan, 1], np.float32), {"n": np.int16(3)})
-    found, parcels = unpack(pack([training, {7: parcel}]))
+    payload = Payload(np.array([np.nan, 1], np.float32), {"n": np.int16(3)})
+    found, payloads = unpack(pack([training, {7: payload}]))
     assert found == training
-    np.testing.assert_array_equal(parcels[7].weights, parcel.weights, strict=True)
-    assert type(parcels[7].message["n"]) is np.int16
+    np.testing.assert_array_equal(payloads[7].weights, payload.weights, strict=True)
+    assert type(payloads[7].message["n"]) is np.int16
 
 
 def test_only_our_own_dataclasses_are_built():
@@ -61,7 +60,7 @@ def test_only_our_own_dataclasses_are_built():
 
 def test_any_name_survives_the_node_config():
     site = Site(client='St. Mary\'s "2" é%20', data="/a b/c.toml", methods=["a, b.py:C", "d.py:E"])
-    assert Site.of(parse_config_args([site.node_config()])) == site
+    assert Site.from_json(site.to_json()) == site
 
 
 def test_a_node_loads_only_the_methods_that_its_operator_allows(tmp_path):

@@ -3,57 +3,52 @@
 import errno
 import json
 import resource
+from pathlib import Path
 from types import SimpleNamespace
 
 import builders
-import httpx
 import numpy as np
 import pytest
 from flower_page import write_federation
-from flwr.app import ConfigRecord, Message, RecordDict
-from flwr.common.config import parse_config_args
-from flwr.supercore.retry import make_simple_http_retry_invoker
 from flwr.supercore.task_identity import TaskIdentity
 
 from fedbenefit.cli import build_parser
 from fedbenefit.cli.flower.decide import task_of
 from fedbenefit.config.federation import read_federation
 from fedbenefit.core.rows import width_of
-from fedbenefit.flower import answers, node
-from fedbenefit.flower.decision import decide
+from fedbenefit.flower import answers, server_app
+from fedbenefit.flower.jobs import PROGRESS, Job
+from fedbenefit.flower.messages import Reply, Request
 from fedbenefit.flower.sent import LOG, record
 from fedbenefit.flower.site import Site
-from fedbenefit.flower.wire import pack, unpack
-from fedbenefit.runtimes.protocol import Parcel
+from fedbenefit.flower.supernode import run_client_app
+from fedbenefit.flower.wire import pack
+from fedbenefit.runtimes.protocol import Payload
 
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
     for name in ("_task_id", "_run_id", "_node_id"):
         monkeypatch.setattr(TaskIdentity, name, 1)
-    monkeypatch.setattr(node, "pull_and_inflate_object_from_tree", lambda sent, *_, **__: sent)
     write_federation(tmp_path)
     return Site(client="north", data=str(tmp_path / "north.csv"), folder=str(tmp_path / "out"))
 
 
 def ask(site, home, question, request):
-    """Each question meets a new node, as after a restart."""
-    fleet = SimpleNamespace(node_id=1, pull_object=print, confirm=print)
-    content = ConfigRecord({"question": question, "packed": pack(request)})
-    message = Message(RecordDict({"fedbenefit": content}), 1, "query")
-    reply = node.Node(fleet, parse_config_args([site.node_config()]), home)._answer(1, message)
-    return unpack(reply.content["fedbenefit"]["packed"])
+    """Nothing but `home` lasts between questions, as after a restart."""
+    message = Request(question, pack(request)).to_message(node_id=1)
+    return Reply.from_message(run_client_app(message, site, home)).body()
 
 
 def test_a_repeated_round_gets_no_fresh_noise(site, tmp_path):
     study = read_federation(tmp_path / "federation.yaml")
-    start = Parcel(np.zeros(width_of(study.encodings["default"]) + 1, np.float32), {})
+    start = Payload(np.zeros(width_of(study.encodings["default"]) + 1, np.float32), {})
     request = {
         "study": study.model_dump(mode="json", exclude_unset=True),
         "encoding": "default",
         "trainings": [builders.training("puffle_private", ["north"], noise="system")],
         "round": 0,
-        "parcels": {0: start},
+        "payloads": {0: start},
     }
 
     def weights(home):
@@ -67,9 +62,11 @@ def test_a_repeated_round_gets_no_fresh_noise(site, tmp_path):
     assert [list(line["sent"]) for line in lines[::2]] == [["answer"], ["repeat"]]
 
 
-def test_every_question_of_a_decision_can_be_asked_twice(site, tmp_path):
-    words = "flower decide --clients north,south --label approved --positive yes --sensitive sex"
-    words += " --insecure --superlink 127.0.0.1:1 --out"
+def test_a_decision_survives_repeated_questions_and_an_absent_site(site, tmp_path, monkeypatch):
+    words = (
+        "flower decide --clients north,south,west --label approved --positive yes"
+    )
+    words += " --sensitive sex --insecure --superlink 127.0.0.1:1 --out"
     names, task = task_of(build_parser().parse_args([*words.split(), str(tmp_path / "server")]))
     asked = []
 
@@ -84,12 +81,15 @@ def test_every_question_of_a_decision_can_be_asked_twice(site, tmp_path):
             found[name] = second["answer"]
         return found
 
-    decide(task, names, twice, print)
+    connected = SimpleNamespace(absent=["west"], ask=twice)
+    monkeypatch.setattr(server_app, "ConnectedNodes", lambda *_: connected)
+    server_app._work(Job(clients=names, task=task, cwd=str(Path.cwd())), None, tmp_path)
+    assert "The site 'west' never connected" in (tmp_path / PROGRESS).read_text()
     assert asked[-1] == "conclusion"
 
 
 @pytest.mark.parametrize(
-    "writer", ["flower.client_app.record", "flower.node.atomic", "flower.answers.answer"]
+    "writer", ["flower.client_app.record", "flower.supernode.atomic", "flower.answers.answer"]
 )
 def test_a_full_disk_is_named_at_the_node_and_to_the_server(
     site, tmp_path, monkeypatch, capsys, writer
@@ -118,16 +118,3 @@ def test_a_failed_record_leaves_no_half_line(site, tmp_path):
     record(site, "third", 3)
     lines = (tmp_path / "out" / LOG).read_text().splitlines()
     assert [json.loads(line)["sent"] for line in lines] == [1, 3]
-
-
-def test_a_broken_tls_connection_is_tried_again_but_not_a_wrong_certificate(monkeypatch):
-    monkeypatch.setattr(node.NodeAuthHttpInterceptor, "intercept", lambda _, __, call: call())
-    signed, retrying = object.__new__(node._Signed), make_simple_http_retry_invoker()
-    retrying.wait_function = lambda seconds: None
-    errors = ["[SSL: UNEXPECTED_EOF_WHILE_READING]", "[SSL: CERTIFICATE_VERIFY_FAILED]"]
-
-    def call():
-        raise httpx.ConnectError(errors.pop(0))
-
-    with pytest.raises(httpx.ConnectError, match="CERTIFICATE"):
-        retrying.invoke(signed.intercept, None, call)

@@ -10,7 +10,7 @@ from fedbenefit.core.networks import initial_weights
 from fedbenefit.core.notions import DEMOGRAPHIC_PARITY, EQUAL_OPPORTUNITY
 from fedbenefit.methods.puffle_private import noise_multiplier
 from fedbenefit.runtimes.inprocess import InProcess
-from fedbenefit.runtimes.protocol import Parcel
+from fedbenefit.runtimes.protocol import Payload
 from fedbenefit.trainers import private
 from fedbenefit.trainers.base import Loss, Privacy, Schedule, trainer_class
 
@@ -59,8 +59,8 @@ def test_the_weights_depend_on_the_rows_through_the_noisy_release_alone(monkeypa
 
     monkeypatch.setattr(private, "release", fixed)
     job = training("puffle_private", ["c"], **SHORT)
-    request = {0: Parcel(np.zeros(ROWS.inputs.width + 1, np.float32), {})}
-    nodes = [InProcess({"c": rows}).nodes["c"] for rows in (ROWS, CLIENTS["c1"].take(slice(60)))]
+    request = {0: Payload(np.zeros(ROWS.inputs.width + 1, np.float32), {})}
+    nodes = [InProcess({"c": rows}).clients["c"] for rows in (ROWS, CLIENTS["c1"].take(slice(60)))]
     one, other = (node.train([job], 1, request)[0] for node in nodes)
     np.testing.assert_array_equal(one.weights, other.weights)
     assert one.message == {}

@@ -20,9 +20,9 @@ from fedbenefit.methods.registry import register
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.pipeline.study import local_clients, run_study
 from fedbenefit.report import panels
+from fedbenefit.runtimes.client import TrainingClient
 from fedbenefit.runtimes.inprocess import InProcess
-from fedbenefit.runtimes.node import Node
-from fedbenefit.runtimes.protocol import Parcel
+from fedbenefit.runtimes.protocol import Payload
 from fedbenefit.trainers.base import Loss, Privacy, Schedule, trainer_class
 from fedbenefit.trainers.private import train_privately
 
@@ -103,7 +103,7 @@ def assert_follows(ours, strategy_from, before_round=lambda strategy, number: No
     for number, weights in enumerate(history[:-1]):
         results = []
         for name, rows in CLIENTS.items():
-            reply = Node(name, rows).train([ours], number, {0: Parcel(weights, {})})[0]
+            reply = TrainingClient(name, rows).train([ours], number, {0: Payload(weights, {})})[0]
             sent = ndarrays_to_parameters([reply.weights])
             results.append((None, FitRes(Status(Code.OK, ""), sent, len(rows), {})))
         before_round(strategy, number + 1)

@@ -10,41 +10,55 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from flwr.app import ConfigRecord, Context, Message, RecordDict
+from flwr.app import ConfigRecord, Context, Message
 from flwr.clientapp import ClientApp
 
-from fedbenefit.core.errors import UserError, print_warnings_plainly
+from fedbenefit.core.errors import Refusal, UserError, print_warnings_plainly
+from fedbenefit.flower.messages import HELLO, Reply, Request, reply_message
 from fedbenefit.flower.sent import record
-from fedbenefit.flower.site import Refusal, Site
+from fedbenefit.flower.site import Site
 from fedbenefit.flower.wire import pack
 
 app = ClientApp()
 
 
 @app.query()
-def _reply(message: Message, context: Context) -> Message:
-    site = Site.of(context.node_config)
-    content: Any = message.content["fedbenefit"]
-    question, request = str(content["question"]), content["packed"]
-    if question == "hello":
-        body = {"answer": {"client": site.client, "version": version("fedbenefit")}}
-        record(site, question, body)
-        return _message(pack(body), message)
+def _query(message: Message, context: Context) -> Message:
+    site = Site.from_json(str(context.node_config["json"]))
+    request = Request.from_message(message)
+    if request.question == HELLO.question:
+        body = Reply.to_hello(site.client, version("fedbenefit")).body()
+        record(site, request.question, body)
+        return reply_message(pack(body), message)
     # A repeat gets the same bytes. Fresh noise would spend a privacy budget twice.
-    asked = hashlib.sha256(question.encode() + request).hexdigest()
+    digest = hashlib.sha256(request.question.encode() + request.packed).hexdigest()
     last: Any = context.state.get("last")
-    if last and last["asked"] == asked:
-        record(site, question, {"repeat": "its last reply to this question"})
+    if last and last["digest"] == digest:
+        record(site, request.question, {"repeat": "its last reply to this question"})
     else:
-        body = _body(site, question, request, context)
-        record(site, question, body)
-        context.state["last"] = last = ConfigRecord({"asked": asked, "packed": pack(body)})
-    return _message(last["packed"], message)
+        body = _reply(site, request, context).body()
+        record(site, request.question, body)
+        context.state["last"] = last = ConfigRecord({"digest": digest, "packed": pack(body)})
+    return reply_message(last["packed"], message)
 
 
-def cannot_write(message: Message, context: Context, error: OSError) -> Message:
-    """The reply of a node that can record nothing, so it holds nothing of the rows."""
-    site = Site.of(context.node_config)
+def refuse_unwritable(site: Site, message: Message, error: OSError) -> Message:
+    """Reply for a node that cannot write to its disk.
+
+    Parameters
+    ----------
+    site
+        The node's settings.
+    message
+        The message to reply to.
+    error
+        What writing raised.
+
+    Returns
+    -------
+    Message
+        A refusal. It cannot be logged, so it holds nothing of the rows.
+    """
     with suppress(OSError):  # Its output may go to the same disk.
         print(
             f"Error: Cannot write to {error.filename or site.folder}: {error.strerror}. The "
@@ -52,14 +66,10 @@ def cannot_write(message: Message, context: Context, error: OSError) -> Message:
             file=sys.stderr,
         )
     refusal = f"it cannot write to its disk: {error.strerror}. Tell its operator, and run again."
-    return _message(pack({"client": site.client, "refusal": refusal}), message)
+    return reply_message(pack(Reply(refusal=refusal, client=site.client).body()), message)
 
 
-def _message(packed: bytes, asked: Message) -> Message:
-    return Message(RecordDict({"fedbenefit": ConfigRecord({"packed": packed})}), reply_to=asked)
-
-
-def _body(site: Site, question: str, request: bytes, context: Context) -> dict[str, Any]:
+def _reply(site: Site, request: Request, context: Context) -> Reply:
     # Flower would pass an exception's text to the server, and that text may quote a cell.
     try:
         from fedbenefit.flower.answers import answer
@@ -67,16 +77,16 @@ def _body(site: Site, question: str, request: bytes, context: Context) -> dict[s
         _check_unchanged(Path(site.data), context)
         with warnings.catch_warnings():
             print_warnings_plainly()
-            return {"answer": answer(site, question, request)}
+            return Reply(answer=answer(site, request.question, request.packed))
     except Refusal as refusal:
         print(f"Error: {refusal.__cause__ or refusal}", file=sys.stderr)
-        return {"refusal": str(refusal)}
+        return Reply(refusal=str(refusal))
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
         expected = isinstance(error, UserError)
         print(f"Error: {error}" if expected else traceback.format_exc(), file=sys.stderr)
-        return {"refusal": f"it met a {type(error).__name__}. Its node's log says more."}
+        return Reply(refusal=f"it met a {type(error).__name__}. Its node's log says more.")
 
 
 def _check_unchanged(file: Path, context: Context) -> None:

@@ -16,6 +16,16 @@ from fedbenefit.training.tuning import chosen_params
 
 
 class RemoteClients(Clients):
+    """Clients whose rows are on their nodes.
+
+    Parameters
+    ----------
+    study
+        The federation's file.
+    ask
+        Puts a question to the nodes, as `ConnectedNodes.ask` does.
+    """
+
     def __init__(self, study: Federation, ask: Callable[..., dict[str, Any]]) -> None:
         (self.dataset,), self.names, self.encodings = study.datasets, study.clients, study.encodings
         self.groups = {each.name: list(each.groups or ()) for each in study.attributes}
@@ -28,6 +38,17 @@ class RemoteClients(Clients):
 
 
 def compare(study: Federation, ask: Callable[..., dict[str, Any]], out: Path) -> None:
+    """Run a study across nodes, and write its tables, figures and report.
+
+    Parameters
+    ----------
+    study
+        The federation's file.
+    ask
+        Puts a question to the nodes, as `ConnectedNodes.ask` does.
+    out
+        The folder to write to.
+    """
     plan = Plan(study)
     tables, _ = run_study(plan, RemoteClients(study, ask), given_params(study))
     # No run is saved, because the clients' models and predictions stay on the nodes.
@@ -35,16 +56,32 @@ def compare(study: Federation, ask: Callable[..., dict[str, Any]], out: Path) ->
 
 
 def given_params(study: Federation) -> dict[str, Mapping[str, Any]]:
-    """Each run's hyperparameters, by its id. Raises for a study that nodes cannot run."""
+    """The hyperparameters that the study fixes, or takes from an earlier study's tuning.
+
+    Parameters
+    ----------
+    study
+        The federation's file.
+
+    Returns
+    -------
+    dict
+        Each run's hyperparameters, by its id.
+
+    Raises
+    ------
+    UserError
+        If the study needs tuning, or all rows in one place.
+    """
     plan = Plan(study)
     if plan.sweeps:
         raise UserError(
             "The study asks for a frontier or for reported clusters. Both are simulations that "
             "need all rows in one place: remove them here, or use `fedbenefit run`."
         )
-    for run in (run for run in plan.runs.values() if run.federation == POOLED):
+    if pooled := [run.method for run in plan.runs.values() if run.federation == POOLED]:
         raise UserError(
-            f"{run.method} trains on all clients' rows in one place, and these stay on the nodes. "
+            f"{pooled[0]} trains on all clients' rows in one place, and these stay on the nodes. "
             "Take it out of `methods`, or use `fedbenefit run`."
         )
     params = {run.id: _params(run, study) for run in plan.runs.values()}
@@ -85,6 +122,7 @@ def _params(run: RunSpec, study: Federation) -> Mapping[str, Any]:
     if not (file := Path(tuned, f"{run.id}.json")).is_file():
         raise UserError(f"There is no file {file}. {fix}, or set `tuned` to a tuning/<dataset>.")
     # A value that the federation's file fixes, such as a privacy budget, is not tuning's to change.
-    stated = study.settings_of(run.method).params
-    fixed = {key: run.space[key] for key in stated if key not in searched}
-    return (chosen := chosen_params(read_json(file))) and chosen | fixed
+    given = study.settings_of(run.method).params
+    fixed = {key: run.space[key] for key in given if key not in searched}
+    chosen = chosen_params(read_json(file))
+    return chosen | fixed if chosen else chosen

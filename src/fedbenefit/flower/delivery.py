@@ -1,75 +1,88 @@
-"""Questions on their way to nodes. Flower never resends a message, so a lost one is sent again.
+"""Requests on their way to nodes. Flower never resends a message, so a lost one is sent again.
 
-Silence alone does not tell a lost question from a hard one. But a node takes its messages in order,
-so if it answers a later greeting first, the question or its answer was lost.
+Silence alone does not tell a lost request from a slow one. But a node takes its messages in order,
+so if it answers a later ping first, the request or its reply was lost.
 """
 
 import time
 from dataclasses import dataclass, field
 
-from flwr.app import ConfigRecord, Message, RecordDict
-from flwr.common.constant import ErrorCode
+from flwr.app import Message
 from flwr.serverapp import Grid
 
-from fedbenefit.flower.wire import pack
+from fedbenefit.flower.adapter import is_message_unavailable
+from fedbenefit.flower.messages import HELLO, Request
 
-HELLO = "hello"
 # Flower's own `send_and_receive` looks for replies every three seconds.
-_POLL = 0.2
-# Seconds of silence before the first greeting. They double, so that few wait for a busy node.
-_FIRST_PAUSE = 5.0
+_POLL_SECONDS = 0.2
+# The interval doubles after each ping, so that few pings queue up at a busy node.
+_FIRST_PING_SECONDS = 5.0
 
 
 @dataclass
 class _Pending:
-    question: str
-    packed: bytes
-    pause: float
-    greet_at: float
-    message: str | None = None
-    """The id of its latest message, unless the SuperLink did not take that."""
-    greetings: list[str] = field(default_factory=list)
-    """The ids of those sent since."""
+    request: Request
+    message_id: str | None
+    """None if the SuperLink did not take the message."""
+    next_ping: float
+    ping_interval: float = _FIRST_PING_SECONDS
+    ping_ids: list[str] = field(default_factory=list)
 
 
 class Delivery:
-    """At most one open question per node."""
+    """At-least-once delivery, of at most one open request per node.
+
+    Parameters
+    ----------
+    grid
+        Flower's way to the nodes.
+    ttl
+        Seconds for which the SuperLink keeps a message.
+    """
 
     def __init__(self, grid: Grid, ttl: float) -> None:
         self.grid, self.ttl = grid, ttl
         self.pending: dict[int, _Pending] = {}
 
-    def send(self, node: int, question: str, packed: bytes) -> None:
-        greet_at = time.monotonic() + _FIRST_PAUSE
-        message = self._push(node, question, packed)
-        self.pending[node] = _Pending(question, packed, _FIRST_PAUSE, greet_at, message)
+    def send(self, node_id: int, request: Request) -> None:
+        """Send a request, which stays in `pending` until `poll` returns its reply."""
+        next_ping = time.monotonic() + _FIRST_PING_SECONDS
+        self.pending[node_id] = _Pending(request, self._push(node_id, request), next_ping)
 
-    def replies(self) -> dict[int, Message]:
-        """Waits a moment, and gives the replies that have come, by node."""
-        time.sleep(_POLL)
-        ids = [i for each in self.pending.values() for i in (each.message, *each.greetings) if i]
-        pulled = self.grid.pull_messages(ids) if ids else ()
-        came = {reply.metadata.reply_to_message_id: reply for reply in pulled}
-        replies = {}
-        for node, each in list(self.pending.items()):
-            reply = came.get(each.message or "")
-            if reply and not _is_lost(reply):
-                replies[node] = reply
-                del self.pending[node]
-            elif reply or any(greeting in came for greeting in each.greetings):
-                self.send(node, each.question, each.packed)
-            elif time.monotonic() > each.greet_at:
-                each.greetings += filter(None, [self._push(node, HELLO, pack({}))])
-                each.pause *= 2
-                each.greet_at = time.monotonic() + each.pause
+    def poll(self) -> dict[int, Message]:
+        """Wait a moment, fetch replies, resend what was lost, and ping the silent nodes.
+
+        Returns
+        -------
+        dict
+            The replies that have come, by node id.
+        """
+        time.sleep(_POLL_SECONDS)
+        arrived, replies = self._pull(), {}
+        for node_id, pending in list(self.pending.items()):
+            reply = arrived.get(pending.message_id or "")
+            if reply and not is_message_unavailable(reply):
+                replies[node_id] = reply
+                del self.pending[node_id]
+            elif reply or any(ping_id in arrived for ping_id in pending.ping_ids):
+                self.send(node_id, pending.request)
+            elif time.monotonic() > pending.next_ping:
+                self._ping(node_id, pending)
         return replies
 
-    def _push(self, node: int, question: str, packed: bytes) -> str | None:
-        content = ConfigRecord({"question": question, "packed": packed})
-        message = Message(RecordDict({"fedbenefit": content}), node, "query", ttl=self.ttl)
-        return next(iter(self.grid.push_messages([message])), None)
+    def _ping(self, node_id: int, pending: _Pending) -> None:
+        if ping_id := self._push(node_id, HELLO):
+            pending.ping_ids.append(ping_id)
+        pending.ping_interval *= 2
+        pending.next_ping = time.monotonic() + pending.ping_interval
 
+    def _push(self, node_id: int, request: Request) -> str | None:
+        return next(iter(self.grid.push_messages([request.to_message(node_id, self.ttl)])), None)
 
-def _is_lost(reply: Message) -> bool:
-    lost = (ErrorCode.MESSAGE_UNAVAILABLE, ErrorCode.REPLY_MESSAGE_UNAVAILABLE)
-    return reply.has_error() and reply.error.code in lost
+    def _pull(self) -> dict[str, Message]:
+        """The replies that have come, by the id of the message that each answers."""
+        awaited = [each.message_id for each in self.pending.values() if each.message_id]
+        awaited += [ping_id for each in self.pending.values() for ping_id in each.ping_ids]
+        if not awaited:
+            return {}
+        return {r.metadata.reply_to_message_id: r for r in self.grid.pull_messages(awaited)}

@@ -38,21 +38,25 @@ class Decide:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Patience:
-    join: float = 300
+class WaitPolicy:
+    """How the server waits for its clients."""
+
+    connect_timeout: float = 300
     """Seconds for all clients to connect, and for one that has left to come back."""
     allow_absent: bool = False
     """Whether to go on without the clients that never connect, if two remain."""
-    reply: float = 3600
+    reply_timeout: float = 3600
     """Seconds for a connected client to answer one message."""
-    at_once: int | None = None
+    max_concurrent: int | None = None
     """How many clients may work at the same time, for nodes that share a machine."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
+    """A task, and the clients that it needs."""
+
     clients: Sequence[str]
     task: Train | Compare | Decide
     cwd: str
     """Where the paths of the user's own methods start from."""
-    patience: Patience = field(default_factory=Patience)
+    policy: WaitPolicy = field(default_factory=WaitPolicy)

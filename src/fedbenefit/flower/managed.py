@@ -1,4 +1,4 @@
-"""`runtime: flower`: a SuperLink and one SuperNode a client, on loopback, for one call."""
+"""`runtime: flower`: a SuperLink and one SuperNode per client, on loopback, for one call."""
 
 import os
 import time
@@ -10,9 +10,9 @@ import numpy as np
 
 from fedbenefit.core.errors import UserError, require_extra
 from fedbenefit.core.rows import Rows
-from fedbenefit.flower.jobs import Job, Patience, Train
-from fedbenefit.flower.processes import Processes, Started, free_ports, is_listening
-from fedbenefit.flower.programs import CONNECTED, LOOPBACK, SUPERNODE, Address
+from fedbenefit.flower.jobs import Job, Train, WaitPolicy
+from fedbenefit.flower.processes import LoggedProcess, Processes, free_ports, is_listening
+from fedbenefit.flower.programs import CONNECTED, LOOPBACK, Address, supernode_command
 from fedbenefit.flower.site import Site
 from fedbenefit.flower.submit import submit
 from fedbenefit.flower.wire import pack
@@ -22,40 +22,61 @@ _START_SECONDS = 300
 
 
 class Managed:
-    """Takes the place of `InProcess`."""
+    """Takes the place of `InProcess`, and starts and stops Flower's processes itself.
+
+    Parameters
+    ----------
+    clients
+        Each client's training rows, by its name.
+    progress
+        Gets each line of progress.
+    """
 
     def __init__(
-        self, clients: Mapping[str, Rows], tell: Callable[[str], None] = lambda line: None
+        self, clients: Mapping[str, Rows], progress: Callable[[str], None] = lambda line: None
     ) -> None:
         require_extra("flwr", "flower", "`runtime: flower`")
-        self.clients, self.tell = clients, tell
-        self.link: Started | None = None
-        self.nodes: dict[str, Started] = {}
+        self.clients, self.progress = clients, progress
+        self.link: LoggedProcess | None = None
+        self.nodes: dict[str, LoggedProcess] = {}
 
     def run(self, trainings: Sequence[Training]) -> list[np.ndarray]:
-        """The weights after each round, for each training."""
+        """Train on these clients.
+
+        Parameters
+        ----------
+        trainings
+            They advance side by side, in one Flower run.
+
+        Returns
+        -------
+        list of ndarray
+            For each training, the weights after each round. See `runtimes.server.federate`.
+        """
         names = list(dict.fromkeys(name for training in trainings for name in training.clients))
         # With too many nodes at work on a core, they miss Flower's heartbeats.
-        at_once = max(4, 2 * _cores())
+        max_concurrent = max(4, 2 * _cores())
         job = Job(
             clients=names,
             task=Train(trainings=list(trainings), width=self.clients[names[0]].inputs.width),
             cwd=str(Path.cwd()),
-            patience=Patience(join=_START_SECONDS + 30 * len(names), at_once=at_once),
+            policy=WaitPolicy(
+                connect_timeout=_START_SECONDS + 30 * len(names), max_concurrent=max_concurrent
+            ),
         )
         with Processes() as processes:
-            address = self._start(processes, names, {t.method for t in trainings}, at_once)
+            address = self._start(processes, names, {t.method for t in trainings}, max_concurrent)
             try:
-                return submit(job, address, processes, check=self._check, tell=self.tell)
+                return submit(job, address, processes, check=self._check, progress=self.progress)
             except UserError as error:
                 # These nodes are the user's own, so what they keep from a server may be shown.
                 for name, node in self.nodes.items():
                     if str(error).startswith(f"Client {name!r}"):
-                        raise UserError(f"{error}\nIts log ends:\n{node.last_words()}") from None
+                        raise UserError(f"{error}\nIts log ends:\n{node.log_tail()}") from None
                 raise
 
     def _start(
-        self, processes: Processes, names: Sequence[str], methods: set[str], at_once: int
+        self, processes: Processes, names: Sequence[str], methods: set[str], max_concurrent: int
     ) -> Address:
         (port,) = free_ports(1)
         address = Address(f"{LOOPBACK}:{port}")
@@ -63,18 +84,20 @@ class Managed:
         self.link = processes.start(
             "link", ["flower-superlink", "--insecure", "--host", LOOPBACK, "--port", str(port)]
         )
-        self._await(partial(is_listening, port))
+        self._wait_until(partial(is_listening, port))
         for i, name in enumerate(names):
-            if i >= at_once:
-                self._await(partial(self.nodes[names[i - at_once]].has_said, CONNECTED))
+            if i >= max_concurrent:
+                self._wait_until(
+                    partial(self.nodes[names[i - max_concurrent]].log_contains, CONNECTED)
+                )
             file = processes.folder / f"rows{i}.npz"
             file.write_bytes(pack(self.clients[name]))
             site = Site(client=name, data=str(file), encoded=True, methods=sorted(methods))
-            command = [*SUPERNODE, *address.node_options(), "--node-config", site.node_config()]
+            command = supernode_command(address, site.to_json())
             self.nodes[name] = processes.start(f"node{i}", command)
         return address
 
-    def _await(self, ready: Callable[[], bool]) -> None:
+    def _wait_until(self, ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _START_SECONDS
         while not ready():
             self._check()
@@ -87,7 +110,7 @@ class Managed:
 
     def _check(self) -> None:
         if self.link and self.link.stopped:
-            raise UserError(f"The SuperLink died. Run again. It said:\n{self.link.last_words()}")
+            raise UserError(f"The SuperLink died. Run again. It said:\n{self.link.log_tail()}")
         for name, node in self.nodes.items():
             if node.stopped:
                 raise UserError(

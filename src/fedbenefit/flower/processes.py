@@ -15,7 +15,9 @@ from fedbenefit.flower.programs import LOOPBACK, environment
 
 
 @dataclass(frozen=True)
-class Started:
+class LoggedProcess:
+    """A process whose output goes to a file."""
+
     process: subprocess.Popen
     log: Path
 
@@ -23,21 +25,30 @@ class Started:
     def stopped(self) -> bool:
         return self.process.poll() is not None
 
-    def has_said(self, words: str) -> bool:
-        return words.encode() in self.log.read_bytes()
+    def log_contains(self, text: str) -> bool:
+        return text.encode() in self.log.read_bytes()
 
-    def last_words(self) -> str:
+    def log_tail(self) -> str:
+        """The last lines of its output, without colour codes."""
         text = re.sub(r"\x1b\[[\d;]*m", "", self.log.read_text(encoding="utf-8", errors="replace"))
         return "\n".join(text.strip().splitlines()[-20:])
 
 
 class Processes:
+    """A context manager that starts processes, and kills them and their descendants at its end.
+
+    Attributes
+    ----------
+    folder : Path
+        A private temporary folder, which is removed with them.
+    """
+
     def __enter__(self) -> Self:
         self.folder = Path(tempfile.mkdtemp(prefix="fedbenefit-flower-"))
         self._started: list[subprocess.Popen] = []
         # In a session of its own, so that a signal to this job's group does not reach it.
-        self._keeper = subprocess.Popen(
-            [sys.executable, "-m", f"{__package__}.keeper", str(self.folder)],
+        self._reaper = subprocess.Popen(
+            [sys.executable, "-m", f"{__package__}.reaper", str(self.folder)],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             bufsize=0,
@@ -46,13 +57,26 @@ class Processes:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._keeper.communicate()
+        self._reaper.communicate()
         for process in self._started:
             process.kill()
             process.wait()
 
-    def start(self, name: str, command: Sequence[str]) -> Started:
-        """Its Flower home is `folder / name`: two that shared one would race to install the app."""
+    def start(self, name: str, command: Sequence[str]) -> LoggedProcess:
+        """Start one of Flower's programs.
+
+        Parameters
+        ----------
+        name
+            Names its log and its Flower home in `folder`. Two programs that shared a home would
+            race to install the app.
+        command
+            The program and its arguments.
+
+        Returns
+        -------
+        LoggedProcess
+        """
         log = self.folder / f"{name}.log"
         with log.open("wb") as stream:
             process = subprocess.Popen(
@@ -63,18 +87,20 @@ class Processes:
                 stderr=stream,
                 start_new_session=True,
             )
-        assert self._keeper.stdin
-        self._keeper.stdin.write(b"%d\n" % process.pid)
+        assert self._reaper.stdin
+        self._reaper.stdin.write(b"%d\n" % process.pid)
         self._started.append(process)
-        return Started(process, log)
+        return LoggedProcess(process, log)
 
 
 def free_ports(count: int) -> list[int]:
+    """That many different loopback ports on which nothing listens just now."""
     with ExitStack() as stack:
         held = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
         return [server.getsockname()[1] for server in held]
 
 
 def is_listening(port: int) -> bool:
+    """Whether a loopback port accepts connections."""
     with socket.socket() as probe:
         return probe.connect_ex((LOOPBACK, port)) == 0

@@ -11,9 +11,29 @@ from fedbenefit.core.files import write_text
 
 LOOPBACK = "127.0.0.1"
 CONNECTION = "fedbenefit"
-# With -P, a file in the working folder is never taken for a module.
-SUPERNODE = (sys.executable, "-P", "-m", "fedbenefit.flower.node")
+"""The SuperLink's name in the configuration of the `flwr` command."""
 CONNECTED = "Connected. SuperNode ID:"
+"""What a node prints once it has connected."""
+
+# The one app bundle that a node answers. It holds no code, and points at each machine's own
+# fedbenefit. It is the same for every run, whose run config names the job's folder.
+PYPROJECT = """\
+[project]
+name = "fedbenefit-app"
+version = "1.0.0"
+description = "Runs the installed fedbenefit"
+license = "MIT"
+
+[tool.flwr.app]
+publisher = "fedbenefit"
+
+[tool.flwr.app.components]
+serverapp = "fedbenefit.flower.server_app:app"
+clientapp = "fedbenefit.flower.client_app:app"
+
+[tool.flwr.app.config]
+job = ""
+"""
 
 
 @dataclass(frozen=True)
@@ -23,24 +43,59 @@ class Address:
     host_and_port: str
     ca: Path | None = None
 
-    def node_options(self) -> list[str]:
-        tls = ["--root-certificates", str(self.ca)] if self.ca else ["--insecure"]
-        return ["--superlink", self.host_and_port, *tls]
-
     def save(self, home: Path) -> None:
         """The `flwr` command takes a SuperLink only from the config in its home folder."""
-        tls = (
-            f"root-certificates = {toml(str(self.ca.resolve()))}" if self.ca else "insecure = true"
-        )
+        if self.ca:
+            tls = f"root-certificates = {toml_string(str(self.ca.resolve()))}"
+        else:
+            tls = "insecure = true"
         write_text(
             home / "config.toml",
             f'[superlink]\ndefault = "{CONNECTION}"\n\n'
-            f"[superlink.{CONNECTION}]\naddress = {toml(self.host_and_port)}\n{tls}\n",
+            f"[superlink.{CONNECTION}]\naddress = {toml_string(self.host_and_port)}\n{tls}\n",
         )
 
 
+def supernode_command(address: Address, config: str, key: Path | None = None) -> list[str]:
+    """The command that starts fedbenefit's SuperNode.
+
+    Parameters
+    ----------
+    address
+        The SuperLink to connect to.
+    config
+        The node's settings, as JSON.
+    key
+        The file with its private key, if the SuperLink has TLS.
+
+    Returns
+    -------
+    list of str
+        The program and its arguments.
+    """
+    # With -P, a file in the working folder is never taken for a module.
+    command = [sys.executable, "-P", "-m", "fedbenefit.flower.supernode"]
+    command += ["--superlink", address.host_and_port, "--config", config]
+    if address.ca:
+        command += ["--ca", str(address.ca)]
+    if key:
+        command += ["--key", str(key)]
+    return command
+
+
 def environment(home: Path) -> dict[str, str]:
-    """`home` stands in for ~/.flwr."""
+    """The environment of one of Flower's programs.
+
+    Parameters
+    ----------
+    home
+        The folder that stands in for ~/.flwr.
+
+    Returns
+    -------
+    dict
+        This process's variables, with Flower's telemetry, update check and installs turned off.
+    """
     # Flower's programs start each other by name, and the environment may not be activated.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
@@ -57,5 +112,5 @@ def environment(home: Path) -> dict[str, str]:
     }
 
 
-def toml(text: str) -> str:
+def toml_string(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""A site's record of what has left it: one JSON line a message."""
+"""A site's record of what has left it: one JSON line per message."""
 
 import dataclasses
 import json
@@ -15,7 +15,17 @@ _VERSION = 1
 
 
 def record(site: Site, question: str, body: Any) -> None:
-    """Called before sending, so that what cannot be recorded does not leave."""
+    """Log a message before it is sent, so that what cannot be logged does not leave.
+
+    Parameters
+    ----------
+    site
+        The node's settings. Without a folder, as in the workflow, nothing is logged.
+    question
+        The name of the question that the message answers.
+    body
+        What is sent.
+    """
     if not site.folder:
         return
     time = datetime.now(UTC).isoformat(timespec="seconds")
@@ -33,6 +43,7 @@ def record(site: Site, question: str, body: Any) -> None:
 
 
 def as_json(value: Any) -> str:
+    """One line of JSON, also for arrays and dataclasses."""
     return json.dumps(value, default=_plain, ensure_ascii=False)
 
 

@@ -12,10 +12,10 @@ from flwr.serverapp import Grid, ServerApp
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import atomic, write_text
 from fedbenefit.flower.jobs import ERROR, JOB, PROGRESS, RESULT, Decide, Job, Train
-from fedbenefit.flower.link import Nodes
+from fedbenefit.flower.nodes import ConnectedNodes
 from fedbenefit.flower.wire import pack, unpack
 from fedbenefit.pipeline.clients import Requests
-from fedbenefit.pipeline.train import ClientLink
+from fedbenefit.pipeline.train import QuestionTransport
 from fedbenefit.runtimes.server import federate
 
 app = ServerApp()
@@ -48,34 +48,35 @@ def _work(job: Job, grid: Grid, folder: Path) -> Any:
         if not (folder / JOB).exists():
             raise UserError("The command that started this run has stopped.")
 
-    def tell(line: str) -> None:
+    def progress(line: str) -> None:
         with (folder / PROGRESS).open("a", encoding="utf-8") as stream:
             print(line, file=stream)
 
     def ask(question: Callable, requests: Requests) -> dict[str, Any]:
         round = next(iter(requests.values())).get("round")
-        if line := _PROGRESS.get(question.__name__) if round is None else f"Round {round + 1}":
-            tell(line)
+        if round is not None:
+            progress(f"Round {round + 1}")
+        elif question.__name__ in _PROGRESS:
+            progress(_PROGRESS[question.__name__])
         return nodes.ask(question, requests)
 
     os.chdir(job.cwd)
-    tell(f"Waiting for {', '.join(job.clients)}")
-    nodes = Nodes(grid, job.clients, job.patience, check)
+    progress(f"Waiting for {', '.join(job.clients)}")
+    nodes = ConnectedNodes(grid, job.clients, job.policy, check)
     if isinstance(job.task, Train):
-        return federate(job.task.trainings, ClientLink(ask, "default"), job.task.width)
+        return federate(job.task.trainings, QuestionTransport(ask, "default"), job.task.width)
 
     # Imported here, because they cost seconds that plain training can do without.
     if isinstance(job.task, Decide):
         from fedbenefit.flower.decision import decide
 
-        return decide(
-            job.task, [n for n in job.clients if n in nodes.nodes], ask, tell, nodes.absent
-        )
+        present = [name for name in job.clients if name not in nodes.absent]
+        return decide(job.task, present, ask, progress, nodes.absent)
 
     from fedbenefit.config.federation import Federation
     from fedbenefit.flower.comparison import compare
 
     for name in nodes.absent:
-        tell(f"Warning: The site {name!r} never connected. The study goes on without it.")
+        progress(f"Warning: The site {name!r} never connected. The study goes on without it.")
     study = Federation.model_validate(job.task.study).without(nodes.absent)
     return compare(study, ask, Path(job.task.out))

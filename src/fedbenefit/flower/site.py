@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote, unquote
+
+from pydantic import TypeAdapter
 
 from fedbenefit.core.errors import Refusal as Refusal
 from fedbenefit.core.errors import UserError
@@ -17,7 +18,6 @@ TOLD = (
 )
 """The options that say how a node reads its file for the decision. A server can set no others."""
 _USUAL_CELL = 10
-_RULES = ("min_cell", "private", "out", "folder", "options")
 
 
 @contextmanager
@@ -54,21 +54,10 @@ class Site:
         """Its minimum cell size, in people."""
         return self.min_cell or _USUAL_CELL
 
-    def node_config(self) -> str:
-        """For `--node-config`. Percent-encoded, since Flower's parser has no escape for quotes."""
-        methods = ",".join(map(quote, self.methods))
-        rules = quote(json.dumps({key: getattr(self, key) for key in _RULES}))
-        return (
-            f'client="{quote(self.client)}" data="{quote(self.data)}" '
-            f'encoded={str(self.encoded).lower()} methods="{methods}" rules="{rules}"'
-        )
+    def to_json(self) -> str:
+        """For the command line of the node's process."""
+        return json.dumps(TypeAdapter(Site).dump_python(self, mode="json"))
 
-    @classmethod
-    def of(cls, config: Mapping[str, Any]) -> "Site":
-        return cls(
-            client=unquote(str(config.get("client", ""))),
-            data=unquote(str(config.get("data", ""))),
-            encoded=config.get("encoded") is True,
-            methods=[unquote(item) for item in str(config.get("methods", "")).split(",") if item],
-            **json.loads(unquote(str(config.get("rules", "{}")))),
-        )
+    @staticmethod
+    def from_json(text: str) -> "Site":
+        return TypeAdapter(Site).validate_python(json.loads(text))

@@ -14,7 +14,7 @@ from fedbenefit.core.parallel import in_parallel
 from fedbenefit.core.rows import Rows
 from fedbenefit.data.columns import CLIENT
 from fedbenefit.data.dataset import Dataset
-from fedbenefit.runtimes.node import Node
+from fedbenefit.runtimes.client import TrainingClient
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,9 +41,9 @@ class Member:
     kept: dict[str, Any] = field(default_factory=dict)
     """Saves work between questions. No answer may depend on it."""
 
-    def node(self, encoding: str) -> Node:
-        if (key := f"node {encoding}") not in self.kept:
-            self.kept[key] = Node(self.name, self.split(encoding)[0])
+    def training_client(self, encoding: str) -> TrainingClient:
+        if (key := f"training {encoding}") not in self.kept:
+            self.kept[key] = TrainingClient(self.name, self.split(encoding)[0])
         return self.kept[key]
 
 

@@ -12,7 +12,7 @@ from fedbenefit.core.models import Model
 from fedbenefit.core.rows import has_small_cell, width_of
 from fedbenefit.methods.base import Method
 from fedbenefit.pipeline.clients import Clients, LocalClients, Member
-from fedbenefit.runtimes.protocol import Introduction, Parcel, Training
+from fedbenefit.runtimes.protocol import Introduction, Payload, Training
 from fedbenefit.runtimes.server import federate
 from fedbenefit.training.alone import fit_alone, fit_pooled, is_slow, load_solver
 from fedbenefit.training.runs import Outcome, Run
@@ -50,8 +50,8 @@ def train(
     for name, encoding in clients.encodings.items():
         own = [run for run in runs if run.spec.encoding == name]
         if trainings := [training for run in own for training in run.trainings]:
-            link, width = ClientLink(clients.ask, name), width_of(encoding)
-            trained = iter(runtime(trainings) if runtime else federate(trainings, link, width))
+            transport, width = QuestionTransport(clients.ask, name), width_of(encoding)
+            trained = iter(runtime(trainings) if runtime else federate(trainings, transport, width))
             for run in own:
                 histories[run.spec.id] = found = [next(trained) for _ in run.trainings]
                 run.finals.extend(Model(weights[-1:], tuple(run.spec.hidden)) for weights in found)
@@ -74,7 +74,7 @@ def outcome(member: Member, run: Run, objective: str) -> Outcome:
 
 def introduce(member: Member, encoding: str, trainings: Sequence[Training]) -> Introduction:
     _check_cells(member, encoding, [each for each in trainings if member.name in each.clients])
-    return member.node(encoding).introduce(trainings)
+    return member.training_client(encoding).introduce(trainings)
 
 
 def train_round(
@@ -82,10 +82,10 @@ def train_round(
     encoding: str,
     trainings: Sequence[Training],
     round: int,
-    parcels: Mapping[int, Parcel],
-) -> dict[int, Parcel]:
-    _check_cells(member, encoding, [trainings[i] for i in parcels])
-    return member.node(encoding).train(trainings, round, parcels)
+    payloads: Mapping[int, Payload],
+) -> dict[int, Payload]:
+    _check_cells(member, encoding, [trainings[i] for i in payloads])
+    return member.training_client(encoding).train(trainings, round, payloads)
 
 
 def _check_cells(member: Member, encoding: str, trainings: Sequence[Training]) -> None:
@@ -98,7 +98,7 @@ def _check_cells(member: Member, encoding: str, trainings: Sequence[Training]) -
         if all(getattr(kind, hook, None) is getattr(Method, hook, None) for hook in hooks):
             continue
         # With the rows of unknown group, which the client's size would give by subtraction.
-        rows = member.node(encoding).trainer(training).rows
+        rows = member.training_client(encoding).trainer(training).rows
         if has_small_cell(rows.people(training.attribute), member.min_cell):
             cells = f"{training.attribute} and label" if training.attribute else "label"
             raise Refusal(
@@ -108,8 +108,8 @@ def _check_cells(member: Member, encoding: str, trainings: Sequence[Training]) -
 
 
 @dataclass(frozen=True)
-class ClientLink:
-    """A `Link` made of the two questions above."""
+class QuestionTransport:
+    """A `Transport` made of the two questions above."""
 
     ask: Callable[..., dict[str, Any]]
     encoding: str
@@ -120,10 +120,10 @@ class ClientLink:
         return self.ask(introduce, dict.fromkeys(names, request))
 
     def exchange(
-        self, trainings: Sequence[Training], round: int, requests: Mapping[str, dict[int, Parcel]]
-    ) -> Mapping[str, dict[int, Parcel]]:
+        self, trainings: Sequence[Training], round: int, requests: Mapping[str, dict[int, Payload]]
+    ) -> Mapping[str, dict[int, Payload]]:
         shared = {"encoding": self.encoding, "trainings": list(trainings), "round": round}
-        return self.ask(train_round, {c: {**shared, "parcels": requests[c]} for c in requests})
+        return self.ask(train_round, {c: {**shared, "payloads": requests[c]} for c in requests})
 
 
 def _planned(
@@ -158,8 +158,10 @@ def _finished(
     on_label = [pair for pair in zip(run.trainings, histories, strict=True) if not pair[0].predicts]
     points = []
     for seed, (training, history) in zip(run.seeds, on_label, strict=False):
-        nodes = [clients.members[name].node(run.spec.encoding) for name in training.clients]
-        points += [{"seed": seed, **point} for point in convergence(nodes, training, history)]
+        trained = [
+            clients.members[name].training_client(run.spec.encoding) for name in training.clients
+        ]
+        points += [{"seed": seed, **point} for point in convergence(trained, training, history)]
     if is_slow(run.spec):
         load_solver(run.spec)
         outcomes = clients.ask_in_parallel(outcome, requests)

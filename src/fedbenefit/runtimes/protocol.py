@@ -32,6 +32,23 @@ class Training:
     def of(
         cls, spec: RunSpec, params: Mapping[str, Any], clients: Iterable[str], seed: int
     ) -> "Training":
+        """The training of one run.
+
+        Parameters
+        ----------
+        spec
+            The run's method, attribute and model.
+        params
+            One value for each hyperparameter.
+        clients
+            The names of those that take part.
+        seed
+            For the first weights, the batches and the choice of participants.
+
+        Returns
+        -------
+        Training
+        """
         return cls(
             method=spec.use,
             params=params,
@@ -53,6 +70,7 @@ class Training:
         return round >= self.params["rounds"] and self.post_processes
 
     def new_method(self) -> Method:
+        """An instance of the method, without any state."""
         kind = method_class(self.method)
         assert issubclass(kind, Method)
         method = kind(self.params)
@@ -61,7 +79,7 @@ class Training:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Payload:
     """Weights and a method's message: the server's request, or a client's reply."""
 
     weights: np.ndarray
@@ -78,11 +96,13 @@ class Introduction:
     """For each training that it is in, by the training's position."""
 
 
-class Link(Protocol):
+class Transport(Protocol):
     """A runtime's way to the clients. It answers for every client asked, or raises an error."""
 
-    def introduce(self, trainings: Sequence[Training]) -> Mapping[str, Introduction]: ...
+    def introduce(self, trainings: Sequence[Training]) -> Mapping[str, Introduction]:
+        """Each client's `TrainingClient.introduce`, by its name."""
 
     def exchange(
-        self, trainings: Sequence[Training], round: int, requests: Mapping[str, dict[int, Parcel]]
-    ) -> Mapping[str, dict[int, Parcel]]: ...
+        self, trainings: Sequence[Training], round: int, requests: Mapping[str, dict[int, Payload]]
+    ) -> Mapping[str, dict[int, Payload]]:
+        """The `TrainingClient.train` of each client in `requests`, by its name."""

@@ -9,34 +9,49 @@ from fedbenefit.core.errors import UserError
 from fedbenefit.core.networks import initial_weights
 from fedbenefit.core.seeds import generator
 from fedbenefit.methods.base import PostProcessing
-from fedbenefit.runtimes.protocol import Introduction, Link, Parcel, Training
+from fedbenefit.runtimes.protocol import Introduction, Payload, Training, Transport
 
 
-def federate(trainings: Sequence[Training], link: Link, width: int) -> list[np.ndarray]:
-    """Run the trainings side by side, for models with `width` inputs.
+def federate(trainings: Sequence[Training], transport: Transport, width: int) -> list[np.ndarray]:
+    """Run the trainings side by side, with one exchange per round for all of them.
 
-    Each result is [rounds + 1, parameters]: the first weights, then those after each round. A
-    training that diverges stops early, with weights that are not finite. A post-processing
-    method's final shifts follow the parameters in each row: see `training.post_processing`.
+    Parameters
+    ----------
+    trainings
+        What to train, and on which clients.
+    transport
+        The way to the clients.
+    width
+        The number of the models' inputs.
+
+    Returns
+    -------
+    list of ndarray
+        For each training, [rounds + 1, parameters]: the first weights, then those after each
+        round. A training that diverges stops early, with weights that are not finite. A
+        post-processing method's final shifts follow the parameters in each row, and
+        `training.post_processing` separates the two.
     """
-    introductions = link.introduce(trainings)
+    introductions = transport.introduce(trainings)
     servers = [_Server(i, training, introductions, width) for i, training in enumerate(trainings)]
     round = 0
-    while active := [server for server in servers if server.goes_on(round)]:
-        requests: dict[str, dict[int, Parcel]] = defaultdict(dict)
-        called = [(server, server.participants(round)) for server in active]
-        for server, clients in called:
+    while active := [server for server in servers if server.is_active(round)]:
+        requests: dict[str, dict[int, Payload]] = defaultdict(dict)
+        sampled = [(server, server.participants(round)) for server in active]
+        for server, clients in sampled:
             request = server.request(round)
             for client in clients:
                 requests[client][server.position] = request
-        replies = link.exchange(trainings, round, requests)
-        for server, clients in called:
-            server.take(round, {client: replies[client][server.position] for client in clients})
+        replies = transport.exchange(trainings, round, requests)
+        for server, clients in sampled:
+            server.update(round, {client: replies[client][server.position] for client in clients})
         round += 1
     return [server.result() for server in servers]
 
 
 class _Server:
+    """The server's state in one training."""
+
     def __init__(
         self, position: int, training: Training, clients: Mapping[str, Introduction], width: int
     ) -> None:
@@ -44,22 +59,22 @@ class _Server:
         # Sorted, so that no sum depends on the order in which replies arrive.
         self.sizes = {name: clients[name].size for name in sorted(training.clients)}
         self.method = training.new_method()
-        told = {name: clients[name].disclosures[position] for name in self.sizes}
-        self.method.start(self.sizes, told)
+        disclosures = {name: clients[name].disclosures[position] for name in self.sizes}
+        self.method.start(self.sizes, disclosures)
         self.history = [initial_weights(width, training.hidden, generator(training.seed, "start"))]
 
-    def goes_on(self, number: int) -> bool:
+    def is_active(self, number: int) -> bool:
         finite = bool(np.isfinite(self.history[-1]).all())
         closing = self.method.params["closing_rounds"] if self.training.post_processes else 0
         return finite and number < self.training.params["rounds"] + closing
 
-    def request(self, number: int) -> Parcel:
+    def request(self, number: int) -> Payload:
         if self.training.closes(number):
             assert isinstance(self.method, PostProcessing)
-            return Parcel(self._models()[-1], {"shifts": self.method.shifts().astype(np.float32)})
-        return Parcel(self.history[-1], self.method.broadcast())
+            return Payload(self._models()[-1], {"shifts": self.method.shifts().astype(np.float32)})
+        return Payload(self.history[-1], self.method.broadcast())
 
-    def take(self, number: int, replies: Mapping[str, Parcel]) -> None:
+    def update(self, number: int, replies: Mapping[str, Payload]) -> None:
         if self.training.closes(number):
             assert isinstance(self.method, PostProcessing)
             self.method.closing_update({name: reply.message for name, reply in replies.items()})
@@ -83,7 +98,7 @@ class _Server:
         order = generator(self.training.seed, "participants", number).permutation(len(names))
         return [names[i] for i in sorted(order[:wanted])]
 
-    def aggregate(self, replies: Mapping[str, Parcel]) -> None:
+    def aggregate(self, replies: Mapping[str, Payload]) -> None:
         with np.errstate(invalid="ignore", over="ignore"):
             self.method.update({name: reply.message for name, reply in replies.items()})
             by_name = self.method.shares({name: self.sizes[name] for name in replies})

@@ -12,7 +12,7 @@ from fedbenefit.core.models import Model
 from fedbenefit.core.notions import NOTIONS
 from fedbenefit.core.rows import Rows
 from fedbenefit.core.seeds import derive
-from fedbenefit.runtimes.node import Node
+from fedbenefit.runtimes.client import TrainingClient
 from fedbenefit.runtimes.protocol import Training
 from fedbenefit.training.alone import mitigated
 from fedbenefit.training.federations import training_clients
@@ -72,15 +72,17 @@ def outcome_of(
     return Outcome.of(attribute, own, test)
 
 
-def convergence(nodes: Sequence[Node], training: Training, history: np.ndarray) -> list[dict]:
+def convergence(
+    clients: Sequence[TrainingClient], training: Training, history: np.ndarray
+) -> list[dict]:
     """How the model of each round does on the training rows."""
     notion = NOTIONS[training.notion]
-    trainers = [node.trainer(training) for node in nodes]
+    trainers = [client.trainer(training) for client in clients]
     rows = np.array([trainer.counts for trainer in trainers])
-    weights = weights_of(training, history, nodes[0].rows)
+    weights = weights_of(training, history, clients[0].rows)
     losses, selected = np.stack([trainer.measure(weights) for trainer in trainers], axis=2)
     if training.post_processes:  # The last round stands for the final model.
-        selected[-1] = [selected_of(training, history[-1], n.rows, n.rows) for n in nodes]
+        selected[-1] = [selected_of(training, history[-1], c.rows, c.rows) for c in clients]
     return [
         {
             "round": round,

@@ -156,8 +156,10 @@ class _Validator:
 
     def _post_processed(self, params: Params, final: np.ndarray) -> list[np.ndarray]:
         """Each client sets its thresholds on the rows that it trained on."""
-        training, nodes = self._training(params), self.runtime.nodes
-        return [selected_of(training, final, nodes[c].rows, v) for c, v in self.validation.items()]
+        training, clients = self._training(params), self.runtime.clients
+        return [
+            selected_of(training, final, clients[c].rows, v) for c, v in self.validation.items()
+        ]
 
     def counts(self, params: Params) -> dict[str, dict[str, list]]:
         """By attribute and client: validation rows, and those predicted 1, by [group, label]."""

@@ -11,7 +11,7 @@ from fedbenefit.runtimes.protocol import Training
 # Named, not imported, so that editing a runtime reruns only the jobs that use it.
 MODULES = {
     "inprocess": [],
-    "flower": [f"fedbenefit.flower.{name}" for name in ("managed", "server_app", "node")],
+    "flower": [f"fedbenefit.flower.{name}" for name in ("managed", "server_app", "supernode")],
 }
 
 

@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from fedbenefit.cli.flower.common import command, prepare
+from fedbenefit.cli.flower.common import add_subcommand, check_options
 
 
 def add_command(commands: Any) -> None:
-    admit = command(
+    admit = add_subcommand(
         commands, "admit", _admit, "on the server: let the node with this public key connect"
     )
     admit.add_argument("key", type=Path, metavar="KEY.pub")
@@ -19,7 +19,7 @@ def add_command(commands: Any) -> None:
 def _admit(options: argparse.Namespace) -> int:
     from fedbenefit.flower.programs import CONNECTION, Address, environment
 
-    prepare(options)
+    check_options(options)
     with tempfile.TemporaryDirectory() as home:
         Address(options.superlink, options.ca).save(Path(home))
         command = ["flwr", "supernode", "register", str(options.key), CONNECTION]

@@ -4,14 +4,14 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from fedbenefit.cli.flower.common import add_patience_options, command, prepare
+from fedbenefit.cli.flower.common import add_subcommand, add_wait_options, check_options, run_task
 from fedbenefit.cli.options import add_question_options, whole_number
 from fedbenefit.core.errors import UserError, suggest, warn
 
 
 def add_command(commands: Any) -> None:
     about = "on the server: tell each site whether it should join"
-    parser = command(commands, "decide", _decide, about)
+    parser = add_subcommand(commands, "decide", _decide, about)
     add = parser.add_argument
     add("--clients", metavar="A,B,C", required=True, help="the nodes' names")
     add("--label", metavar="COL", required=True, help="the column to predict")
@@ -20,7 +20,7 @@ def add_command(commands: Any) -> None:
         "--client", metavar="COL", help="a column that names the site, which the model must not see"
     )
     add("--min-cell", metavar="N", type=whole_number, help="the least for all sites (default: 10)")
-    add_patience_options(parser)
+    add_wait_options(parser)
     add_question_options(parser)
 
 
@@ -56,23 +56,11 @@ def _decide(options: argparse.Namespace) -> int:
     from fedbenefit.cli.answers import print_decision
     from fedbenefit.core.manifest import Manifest
     from fedbenefit.flower.decision import FILES
-    from fedbenefit.flower.jobs import Job, Patience
-    from fedbenefit.flower.processes import Processes
-    from fedbenefit.flower.programs import Address
-    from fedbenefit.flower.submit import submit
 
-    prepare(options)
+    check_options(options)
     names, task = task_of(options)
     Manifest(options.out).check(FILES)
-    try:
-        (options.out / "tables").mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"Cannot write to {options.out}: {error.strerror}. Change --out.") from None
-    patience = Patience(join=options.wait, reply=options.timeout, allow_absent=options.allow_absent)
-    job = Job(clients=names, task=task, cwd=str(Path.cwd()), patience=patience)
-    with Processes() as processes:
-        address = Address(options.superlink, options.ca)
-        submit(job, address, processes, tell=lambda line: print(line, flush=True))
+    run_task(options, names, task)
     print_decision(options.out)
     print(f"\nReport: {options.out / 'report.html'}")
     return 0

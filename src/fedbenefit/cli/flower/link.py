@@ -4,11 +4,11 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from fedbenefit.cli.flower.common import LINK_PORT, become, command, prepare
+from fedbenefit.cli.flower.common import LINK_PORT, add_subcommand, check_options, exec_program
 
 
 def add_command(commands: Any) -> None:
-    link = command(commands, "link", _link, "on the server: start a SuperLink")
+    link = add_subcommand(commands, "link", _link, "on the server: start a SuperLink")
     link.add_argument("--host", default="127.0.0.1", help="where to listen (default: %(default)s)")
     link.add_argument("--port", type=int, default=LINK_PORT, help="default: %(default)s")
     link.add_argument("--cert", type=Path, help="its TLS certificate")
@@ -17,7 +17,7 @@ def add_command(commands: Any) -> None:
 
 
 def _link(options: argparse.Namespace) -> int:
-    prepare(options, with_tls=("cert", "key"))
+    check_options(options, with_tls=("cert", "key"))
     command = ["flower-superlink", "--host", options.host, "--port", str(options.port)]
     if options.insecure:
         command += ["--insecure"]
@@ -26,4 +26,4 @@ def _link(options: argparse.Namespace) -> int:
         command += ["--ssl-certfile", str(options.cert), "--ssl-keyfile", str(options.key)]
     if options.database:
         command += ["--database", str(options.database)]
-    become(command, f"link-{options.port}")
+    exec_program(command, f"link-{options.port}")

@@ -4,13 +4,13 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from fedbenefit.cli.flower.common import become, command, home_of, prepare
+from fedbenefit.cli.flower.common import add_subcommand, check_options, exec_program, flower_home
 from fedbenefit.cli.options import add_column_options, whole_number
 from fedbenefit.core.errors import UserError
 
 
 def add_command(commands: Any) -> None:
-    node = command(commands, "node", _node, "at a client: start a SuperNode on its own file")
+    node = add_subcommand(commands, "node", _node, "at a client: start a SuperNode on its own file")
     node.add_argument("data", type=Path, metavar="DATA", help="a table in a format of `decide`")
     node.add_argument("--client", required=True, help="its name in the federation")
     node.add_argument("--key", type=Path, help="its private key")
@@ -57,7 +57,7 @@ def site_of(options: argparse.Namespace) -> Any:
         min_cell=options.min_cell,
         private=options.private,
         out=out,
-        folder=out or str(home_of(f"node-{slug(options.client)}")),
+        folder=out or str(flower_home(f"node-{slug(options.client)}")),
         options={key: value for key in TOLD if key != "client" and (value := vars(options)[key])},
     )
 
@@ -77,14 +77,14 @@ def _dry_run(options: argparse.Namespace) -> int:
 
 def _node(options: argparse.Namespace) -> int:
     from fedbenefit.core.files import slug
-    from fedbenefit.flower.programs import SUPERNODE, Address
+    from fedbenefit.flower.programs import Address, supernode_command
     from fedbenefit.methods.registry import method_class
 
     if options.dry_run:
         return _dry_run(options)
     if not (options.superlink and (options.ca or options.insecure)):
         raise UserError("A node needs --superlink HOST:PORT, and --ca or --insecure.")
-    prepare(options, with_tls=("key",))
+    check_options(options, with_tls=("key",))
     for reference in options.allow_method:
         method_class(reference)
     site = site_of(options)
@@ -93,8 +93,5 @@ def _node(options: argparse.Namespace) -> int:
     except OSError as error:
         raise UserError(f"Cannot make {site.folder}: {error.strerror}. Change --out.") from None
     print(f"Each message that this node sends is recorded in {site.folder}/sent.jsonl", flush=True)
-    command = [*SUPERNODE, *Address(options.superlink, options.ca).node_options()]
-    command += ["--node-config", site.node_config()]
-    if options.key:
-        command += ["--auth-supernode-private-key", str(options.key)]
-    become(command, f"node-{slug(options.client)}")
+    command = supernode_command(Address(options.superlink, options.ca), site.to_json(), options.key)
+    exec_program(command, f"node-{slug(options.client)}")

@@ -12,25 +12,42 @@ from typing import Self
 import httpx
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import load_ssh_private_key
-from flwr.common.constant import SYSTEM_TIME_TOLERANCE, TIMESTAMP_TOLERANCE
-from flwr.proto.fleet_pb2 import DeactivateNodeRequest
-from flwr.supercore.primitives.asymmetric import public_key_to_bytes
-from flwr.supernode.fleet_http_client import FleetHttpClient
-from flwr.supernode.node_auth_http_interceptor import NodeAuthHttpInterceptor
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    PublicFormat,
+    load_ssh_private_key,
+)
 
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import write_text
+from fedbenefit.flower import adapter
 from fedbenefit.flower.programs import Address
 
 # Long enough for a running server to see the node gone, and so to ask its question again.
-_AWAY_SECONDS = 3
+_OFFLINE_SECONDS = 3
 
 
-class Membership:
-    def __init__(self, address: Address, key: Path | None, home: Path) -> None:
-        self.address, self.keys = address, _read_keys(key) if key else None
-        public = public_key_to_bytes(self.keys[1]) if self.keys else b""
+class NodeSession:
+    """One node at one SuperLink. As a context manager, it keeps the node from running twice.
+
+    Parameters
+    ----------
+    address
+        The SuperLink.
+    key_file
+        The node's private key, if the SuperLink admits nodes by key.
+    home
+        The node's Flower home. The attribute `folder` is this session's own part of it.
+    """
+
+    def __init__(self, address: Address, key_file: Path | None, home: Path) -> None:
+        self.address = address
+        self.key = _read_key(key_file) if key_file else None
+        public = b""
+        if self.key:
+            public = self.key.public_key().public_bytes(
+                Encoding.PEM, PublicFormat.SubjectPublicKeyInfo
+            )
         name = hashlib.sha256(address.host_and_port.encode() + public).hexdigest()
         self.folder = home / name[:16]
 
@@ -50,16 +67,15 @@ class Membership:
     def __exit__(self, *_: object) -> None:
         self._lock.close()
 
-    def reach(self) -> None:
-        """Waits for the SuperLink. Flower would wait in silence, even for a wrong certificate."""
-        told = False
-        while self._clock_ahead() is None:
-            if not told:
-                print(f"Waiting for the SuperLink at {self.address.host_and_port}")
-            told = True
-            time.sleep(2)
+    def wait_for_superlink(self) -> None:
+        """Flower itself would wait in silence, even for a wrong certificate."""
+        if self._clock_ahead() is None:
+            print(f"Waiting for the SuperLink at {self.address.host_and_port}")
+            while self._clock_ahead() is None:
+                time.sleep(2)
 
-    def note(self, node_id: int) -> None:
+    def save_node_id(self, node_id: int) -> None:
+        """For `end_previous`, should this process be killed."""
         try:
             write_text(self.folder / "id", str(node_id))
         except OSError as error:
@@ -71,28 +87,24 @@ class Membership:
             "to another folder."
         )
 
-    def end_last_visit(self) -> None:
+    def end_previous(self) -> None:
         """A SuperLink takes a killed node for connected, and refuses its key, for a minute."""
-        if not (self.keys and (file := self.folder / "id").exists()):
+        if not (self.key and (file := self.folder / "id").exists()):
             return
-        signed = [NodeAuthHttpInterceptor(*self.keys)]
-        link, ca = self.address.host_and_port, str(self.address.ca)
-        with (
-            suppress(httpx.HTTPError),
-            FleetHttpClient.from_server_address(link, False, ca, signed) as client,
-        ):
-            client.DeactivateNode(DeactivateNodeRequest(node_id=int(file.read_text())))
-        time.sleep(_AWAY_SECONDS)
+        with suppress(httpx.HTTPError):
+            adapter.deactivate_node(self.address, self.key, int(file.read_text()))
+        time.sleep(_OFFLINE_SECONDS)
 
-    def why_refused(self) -> UserError:
+    def explain_rejection(self) -> UserError:
+        """The likeliest reason why the SuperLink does not accept the node, and its remedy."""
         ahead = self._clock_ahead() or 0
-        if not -TIMESTAMP_TOLERANCE < ahead < SYSTEM_TIME_TOLERANCE:
+        if not adapter.tolerates_clock(ahead):
             return UserError(
                 f"This machine's clock is about {abs(ahead):.0f} s "
                 f"{'ahead of' if ahead > 0 else 'behind'} the server's, so the SuperLink refuses "
                 "it. Set both clocks right, for example with NTP, and start the node again."
             )
-        if not self.keys:
+        if not self.key:
             return UserError(
                 "The SuperLink does not accept this node. It may have restarted, or take only "
                 "nodes with a key (--ca and --key). Start the node again."
@@ -124,11 +136,11 @@ class Membership:
         return time.time() - parsedate_to_datetime(date).timestamp() if date else 0
 
 
-def _read_keys(file: Path) -> tuple[ec.EllipticCurvePrivateKey, ec.EllipticCurvePublicKey]:
+def _read_key(file: Path) -> ec.EllipticCurvePrivateKey:
     with suppress(ValueError, TypeError, UnsupportedAlgorithm):
         key = load_ssh_private_key(file.read_bytes(), None)
         if isinstance(key, ec.EllipticCurvePrivateKey):
-            return key, key.public_key()
+            return key
     raise UserError(
         f"{file} is not a private ECDSA key without a passphrase. "
         'Make one with `ssh-keygen -t ecdsa -b 384 -N ""`.'

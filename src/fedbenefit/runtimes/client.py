@@ -12,13 +12,21 @@ from fedbenefit.core.networks import logits, sigmoid
 from fedbenefit.core.rows import Rows
 from fedbenefit.core.seeds import derive
 from fedbenefit.methods.base import Client, Message, Method, PostProcessing, Received
-from fedbenefit.runtimes.protocol import Introduction, Parcel, Training
+from fedbenefit.runtimes.protocol import Introduction, Payload, Training
 from fedbenefit.trainers.base import Loss, Schedule, Trainer, trainer_class
 from fedbenefit.trainers.private import train_privately
 
 
-class Node:
-    """Holds one client's training rows. It remembers nothing that affects a later round."""
+class TrainingClient:
+    """One client's local training. It remembers nothing that affects a later round.
+
+    Parameters
+    ----------
+    name
+        The client's name, from which its seeds are derived.
+    rows
+        Its training rows.
+    """
 
     def __init__(self, name: str, rows: Rows) -> None:
         self.name = name
@@ -26,6 +34,18 @@ class Node:
         self._trainers: dict[tuple, Trainer] = {}
 
     def introduce(self, trainings: Sequence[Training]) -> Introduction:
+        """Tell the server what it needs before the first round.
+
+        Parameters
+        ----------
+        trainings
+            All that run side by side, also those without this client.
+
+        Returns
+        -------
+        Introduction
+            The client's size, and what each method discloses.
+        """
         disclosures = {
             i: training.new_method().disclose(_client(self.trainer(training)))
             for i, training in enumerate(trainings)
@@ -34,22 +54,39 @@ class Node:
         return Introduction(len(self.rows), disclosures)
 
     def train(
-        self, trainings: Sequence[Training], round: int, requests: Mapping[int, Parcel]
-    ) -> dict[int, Parcel]:
+        self, trainings: Sequence[Training], round: int, requests: Mapping[int, Payload]
+    ) -> dict[int, Payload]:
+        """Do one round.
+
+        Parameters
+        ----------
+        trainings
+            All that run side by side.
+        round
+            The round's number, from 0.
+        requests
+            The server's weights and message, by the position of each training that takes part.
+
+        Returns
+        -------
+        dict
+            The updated weights and the method's report, by the same positions.
+        """
         # A trainer gets all its models at once, so that it can share work between them.
-        shared: dict[Trainer, list[int]] = defaultdict(list)
-        replies: dict[int, Parcel] = {}
+        by_trainer: dict[Trainer, list[int]] = defaultdict(list)
+        replies: dict[int, Payload] = {}
         for i, request in requests.items():
             if trainings[i].closes(round):
-                replies[i] = self._close(trainings[i], round, request)
+                replies[i] = self._closing_round(trainings[i], round, request)
             else:
-                shared[self.trainer(trainings[i])].append(i)
-        for trainer, members in shared.items():
-            work = [(trainings[i], requests[i]) for i in members]
-            replies.update(zip(members, self._train(trainer, round, work), strict=True))
+                by_trainer[self.trainer(trainings[i])].append(i)
+        for trainer, positions in by_trainer.items():
+            work = [(trainings[i], requests[i]) for i in positions]
+            replies.update(zip(positions, self._train(trainer, round, work), strict=True))
         return replies
 
     def trainer(self, training: Training) -> Trainer:
+        """The trainer on this client's rows, which trainings of the same shape share."""
         key = (training.trainer, training.attribute, tuple(training.hidden), str(training.predicts))
         if key not in self._trainers:
             rows, kind = self.rows, trainer_class(training.trainer)
@@ -59,57 +96,63 @@ class Node:
             self._trainers[key] = kind(rows, training.attribute, training.hidden)
         return self._trainers[key]
 
-    def _close(self, training: Training, round: int, request: Parcel) -> Parcel:
+    def _closing_round(self, training: Training, round: int, request: Payload) -> Payload:
         trainer, method = self.trainer(training), training.new_method()
         assert isinstance(method, PostProcessing)
-        received = _Assessment(trainer, request.weights[None]).received(0, round, request.message)
-        return Parcel(request.weights, method.closing_report(_client(trainer), received))
+        received = _Evaluation(trainer, request.weights[None]).received(0, round, request.message)
+        return Payload(request.weights, method.closing_report(_client(trainer), received))
 
     def _train(
-        self, trainer: Trainer, round: int, work: Sequence[tuple[Training, Parcel]]
-    ) -> list[Parcel]:
+        self, trainer: Trainer, round: int, work: Sequence[tuple[Training, Payload]]
+    ) -> list[Payload]:
         client = _client(trainer)
         weights = np.array([request.weights for _, request in work])
-        assessment = _Assessment(trainer, weights)
+        evaluation = _Evaluation(trainer, weights)
         seeds = {seed: derive(seed, self.name, round) for seed in {t.seed for t, _ in work}}
         losses, schedules, reports = [], [], []
         for i, (training, request) in enumerate(work):
             method, params = training.new_method(), training.params
-            received = assessment.received(i, round, request.message)
+            received = evaluation.received(i, round, request.message)
             losses.append(_loss(method, client, received))
             reports.append(method.report(client, received))
+            batch_size = len(self.rows) if params["batch_size"] == "all" else params["batch_size"]
             schedule = Schedule(
                 optimizer=params["optimizer"],
                 learning_rate=params["learning_rate"],
                 epochs=params["epochs"],
-                batch_size=len(self.rows)
-                if params["batch_size"] == "all"
-                else params["batch_size"],
+                batch_size=batch_size,
                 seed=seeds[training.seed],
             )
             schedules.append(schedule)
-        return list(map(Parcel, _trained(trainer, weights, losses, schedules), reports))
+        return list(map(Payload, _trained(trainer, weights, losses, schedules), reports))
 
 
-class _Assessment:
+class _Evaluation:
     """How the received models do on a client's rows, worked out only if a method asks."""
 
     def __init__(self, trainer: Trainer, weights: np.ndarray) -> None:
         self.trainer, self.weights = trainer, weights
-        self._measured: tuple[np.ndarray, np.ndarray] | None = None
 
     def received(self, model: int, round: int, message: Message) -> Received:
         return Received(
             round,
             message,
-            losses=functools.partial(self.measured, 0, model),
-            selected=functools.partial(self.measured, 1, model),
+            losses=functools.partial(self.losses, model),
+            selected=functools.partial(self.selected, model),
             probabilities=functools.partial(self.probabilities, model),
         )
 
-    def measured(self, which: int, model: int) -> np.ndarray:
-        self._measured = self._measured or self.trainer.measure(self.weights)
-        return self._measured[which][model, :-1]
+    @functools.cached_property
+    def _measured(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.trainer.measure(self.weights)
+
+    def losses(self, model: int) -> np.ndarray:
+        losses, _ = self._measured
+        return losses[model, :-1]
+
+    def selected(self, model: int) -> np.ndarray:
+        _, selected = self._measured
+        return selected[model, :-1]
 
     def probabilities(self, model: int) -> np.ndarray:
         return sigmoid(logits(self.weights[model], self.trainer.hidden, self.trainer.rows.inputs))
@@ -121,10 +164,10 @@ def _trained(
     if not any(loss.privacy for loss in losses):
         return list(trainer.train(weights, losses, schedules))
     return [
-        train_privately(trainer, w, loss, plan)
+        train_privately(trainer, start, loss, schedule)
         if loss.privacy
-        else trainer.train(w[None], [loss], [plan])[0]
-        for w, loss, plan in zip(weights, losses, schedules, strict=True)
+        else trainer.train(start[None], [loss], [schedule])[0]
+        for start, loss, schedule in zip(weights, losses, schedules, strict=True)
     ]
 
 

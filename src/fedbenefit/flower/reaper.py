@@ -15,28 +15,28 @@ from contextlib import suppress
 import psutil
 
 
-def keep(folder: str) -> None:
+def main(folder: str) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     # Unlike a bare id, a psutil.Process is never mistaken for a later process with that id.
-    family: set[psutil.Process] = set()
+    tracked: set[psutil.Process] = set()
     while True:
         if select.select([0], [], [], 1)[0]:
             if not (ids := os.read(0, 65536)):
                 break
             for pid in ids.split():
                 with suppress(psutil.NoSuchProcess):
-                    family.add(psutil.Process(int(pid)))
+                    tracked.add(psutil.Process(int(pid)))
         # Noted as they appear: once its parent has died, nothing else marks a process as ours.
-        family = _with_descendants(family)
-    _kill(family)
+        tracked = _with_descendants(tracked)
+    _kill(tracked)
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _kill(family: set[psutil.Process]) -> None:
+def _kill(tracked: set[psutil.Process]) -> None:
     # Frozen first, so that none starts another between the count and the kill.
     frozen: set[psutil.Process] = set()
-    while running := _with_descendants(family | frozen) - frozen:
+    while running := _with_descendants(tracked | frozen) - frozen:
         _signal(running, signal.SIGSTOP)
         frozen |= running
     _signal(frozen, signal.SIGKILL)
@@ -67,4 +67,4 @@ def _alive(process: psutil.Process) -> bool:
 
 
 if __name__ == "__main__":
-    keep(sys.argv[1])
+    main(sys.argv[1])

@@ -1,0 +1,215 @@
+"""Every use of Flower that goes beyond its public `app`, `clientapp` and `serverapp` packages.
+
+Flower has no public way to be a SuperNode without running a run's own code. It does not promise
+the interfaces below, so its version is pinned, and `tests/flower/test_adapter.py` fails when they
+change.
+"""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import httpx
+from cryptography.hazmat.primitives.asymmetric import ec
+from flwr.app import Error, Message, RecordDict
+from flwr.common.constant import SYSTEM_TIME_TOLERANCE, TIMESTAMP_TOLERANCE, ErrorCode
+from flwr.common.serde import recorddict_from_proto, recorddict_to_proto
+from flwr.proto.fleet_pb2 import DeactivateNodeRequest
+from flwr.proto.message_pb2 import ObjectTree
+from flwr.proto.recorddict_pb2 import RecordDict as RecordDictProto
+from flwr.supercore.inflatable.inflatable_object import (
+    get_all_nested_objects,
+    get_object_tree,
+    no_object_id_recompute,
+)
+from flwr.supercore.inflatable.inflatable_utils import (
+    ObjectPullError,
+    ObjectPushError,
+    pull_and_inflate_object_from_tree,
+    push_objects,
+)
+from flwr.supercore.run import RunNotRunningException
+from flwr.supercore.task_identity import TaskIdentity
+from flwr.supernode import fleet_http_connection
+from flwr.supernode.fleet_http_client import FleetHttpClient
+from flwr.supernode.node_auth_http_interceptor import NodeAuthHttpInterceptor
+
+from fedbenefit.flower.programs import Address
+
+MESSAGE_ERRORS = (RunNotRunningException, ObjectPullError)
+"""They concern one message, whose run has ended or whose content is gone. The connection holds."""
+
+
+class NodeRejected(httpx.TransportError):
+    """The SuperLink does not accept this node.
+
+    As a `TransportError`, it is neither retried by Flower nor fatal to its heartbeat thread.
+    """
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """A message whose content is still at the SuperLink."""
+
+    header: Message
+    object_tree: ObjectTree
+
+    @property
+    def run_id(self) -> int:
+        return self.header.metadata.run_id
+
+
+class Connection:
+    """A node's open connection to a SuperLink, which `connect` makes."""
+
+    def __init__(self, fleet_api: tuple[Any, ...]) -> None:
+        self.node_id: int = fleet_api[0]
+        self._receive, self._send, self._get_run = fleet_api[1:4]
+        # The call between these downloads a run's bundle, which this node never does.
+        self._pull_object, self._push_object, self._confirm = fleet_api[5:]
+
+    def receive(self) -> Envelope | None:
+        """The next message for this node, if there is one."""
+        if not (received := self._receive()):
+            return None
+        envelope = Envelope(*received)
+        # Flower fills in a reply's metadata from these.
+        TaskIdentity.run_id, TaskIdentity.node_id = envelope.run_id, self.node_id
+        return envelope
+
+    def bundle_hash(self, run_id: int) -> str:
+        """The SHA-256 of the app bundle that a run brought."""
+        return self._get_run(run_id).fab_hash
+
+    def download(self, envelope: Envelope) -> Message:
+        """The whole message."""
+        message = pull_and_inflate_object_from_tree(
+            envelope.object_tree,
+            partial(self._pull_object, envelope.run_id),
+            partial(self._confirm, envelope.run_id),
+            return_type=Message,
+        )
+        message.metadata.__dict__["_message_id"] = envelope.object_tree.object_id
+        return message
+
+    def send(self, reply: Message, seconds: float) -> None:
+        """Upload a reply, which took that many seconds to work out."""
+        reply.metadata.__dict__["_message_id"] = reply.object_id
+        with no_object_id_recompute():
+            wanted, session = self._send(reply, get_object_tree(reply), seconds)
+            if not wanted:
+                # After a lost response, the SuperLink declines the reply as a duplicate, and yet
+                # waits minutes for its objects. Given no session, it finds the first one itself.
+                wanted, session = None, ""
+            push = partial(self._push, reply.metadata.run_id, session)
+            push_objects(get_all_nested_objects(reply), push, object_ids_to_push=wanted)
+
+    def _push(self, run_id: int, session: str, object_id: str, content: bytes) -> None:
+        # After a lost response, the SuperLink declines what it has already. If it declines
+        # because the upload has expired, the server asks again.
+        with suppress(ObjectPushError):
+            self._push_object(run_id, session, object_id, content)
+
+
+class _Interceptor(NodeAuthHttpInterceptor):
+    """Signs each request as Flower's does, and rewrites two outcomes that Flower handles badly."""
+
+    def intercept(self, context: Any, call_next: Any) -> httpx.Response:
+        try:
+            response = super().intercept(context, call_next)
+        except (httpx.NetworkError, httpx.TimeoutException, httpx.RemoteProtocolError) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise
+            # Flower gives up if the text holds "ssl", as it can for any broken TLS connection.
+            raise type(error)("The connection failed.") from error
+        if response.status_code == httpx.codes.UNAUTHORIZED:
+            # Flower would send itself SIGINT, which looks like the operator's Ctrl-C.
+            raise NodeRejected("The SuperLink does not accept this node.")
+        return response
+
+
+@contextmanager
+def connect(address: Address, key: ec.EllipticCurvePrivateKey | None) -> Iterator[Connection]:
+    """Connect as a node. Unlike in Flower's own block, an exception inside is not swallowed.
+
+    Parameters
+    ----------
+    address
+        The SuperLink.
+    key
+        The node's admitted key. Without one, the node registers itself.
+
+    Yields
+    ------
+    Connection
+
+    Raises
+    ------
+    NodeRejected
+        If the SuperLink does not accept the node, at the start or later.
+    """
+    ca = str(address.ca) if address.ca else None
+    keys = (key, key.public_key()) if key else None
+    failure: Exception = NodeRejected("The SuperLink did not let this node connect.")
+    with (
+        patch.object(fleet_http_connection, "NodeAuthHttpInterceptor", _Interceptor),
+        suppress(SystemExit),  # If it cannot connect, Flower prints why and exits.
+        fleet_http_connection.http_request_response(address.host_and_port, not ca, ca, keys) as api,
+    ):
+        try:
+            yield Connection(api)
+        except Exception as error:
+            failure = error
+        else:
+            return
+    raise failure
+
+
+def deactivate_node(address: Address, key: ec.EllipticCurvePrivateKey, node_id: int) -> None:
+    """Tell a SuperLink with TLS that the node with this key and id is no longer connected."""
+    signing = [NodeAuthHttpInterceptor(key, key.public_key())]
+    host, ca = address.host_and_port, str(address.ca)
+    with FleetHttpClient.from_server_address(host, False, ca, signing) as client:
+        client.DeactivateNode(DeactivateNodeRequest(node_id=node_id))
+
+
+def tolerates_clock(seconds_ahead: float) -> bool:
+    """Whether a SuperLink accepts a node whose clock is that far ahead of its own."""
+    return -TIMESTAMP_TOLERANCE < seconds_ahead < SYSTEM_TIME_TOLERANCE
+
+
+def hash_of_bundle(files: Mapping[str, bytes]) -> str:
+    """The SHA-256 of the bundle that `flwr run` builds from these files, given by name."""
+    # Imported here, because it loads Flower's whole command line, and only a node needs it.
+    from flwr.cli.build import build_fab_from_files
+
+    content, _ = build_fab_from_files(dict(files))
+    return hashlib.sha256(content).hexdigest()
+
+
+def serialize_state(state: RecordDict) -> bytes:
+    return recorddict_to_proto(state).SerializeToString()
+
+
+def deserialize_state(content: bytes) -> RecordDict:
+    return recorddict_from_proto(RecordDictProto.FromString(content))
+
+
+def bundle_refusal(envelope: Envelope, reason: str) -> Message:
+    """The reply to a message of a run whose bundle this node does not accept."""
+    return Message(Error(ErrorCode.INVALID_FAB, reason), reply_to=envelope.header)
+
+
+def is_node_unavailable(reply: Message) -> bool:
+    """Whether the SuperLink made this reply, for a node that has lost its connection."""
+    return reply.has_error() and reply.error.code == ErrorCode.NODE_UNAVAILABLE
+
+
+def is_message_unavailable(reply: Message) -> bool:
+    """Whether Flower made this reply, for a message or a reply that was lost."""
+    codes = (ErrorCode.MESSAGE_UNAVAILABLE, ErrorCode.REPLY_MESSAGE_UNAVAILABLE)
+    return reply.has_error() and reply.error.code in codes

@@ -1,0 +1,136 @@
+"""A SuperNode that can run only the installed fedbenefit.
+
+`flower-supernode` installs and runs whatever bundle a run brings, and its check of signatures
+needs a licensed SuperLink. This one uses the same connection, but never downloads a bundle, and
+opens no port. `programs.supernode_command` starts it.
+"""
+
+import argparse
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+from flwr.app import Context, Message, RecordDict
+
+from fedbenefit.core.errors import UserError
+from fedbenefit.core.files import atomic
+from fedbenefit.flower import adapter, client_app
+from fedbenefit.flower.programs import CONNECTED, PYPROJECT, Address
+from fedbenefit.flower.session import NodeSession
+from fedbenefit.flower.site import Site
+
+_FOREIGN_BUNDLE = (
+    "it runs only fedbenefit's own app, and this run brought another. If it is yours, install "
+    "the same version of fedbenefit on the server and the node"
+)
+# A node polls often just after a message, and ever less often while it is idle.
+_MIN_POLL_SECONDS, _MAX_POLL_SECONDS = 0.2, 2.0
+_RUNS_KEPT = 8
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--superlink", required=True)
+    parser.add_argument("--ca", type=Path)
+    parser.add_argument("--key", type=Path)
+    parser.add_argument("--config", type=Site.from_json, required=True)
+    options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    address, home = Address(options.superlink, options.ca), Path(os.environ["FLWR_HOME"])
+    try:
+        with NodeSession(address, options.key, home) as session:
+            _run(session, options.config)
+    except KeyboardInterrupt:
+        return 0
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+    return 1
+
+
+def _run(session: NodeSession, site: Site) -> None:
+    """Serve until interrupted, or raise why the node cannot."""
+    session.wait_for_superlink()
+    session.end_previous()
+    try:
+        with adapter.connect(session.address, session.key) as connection:
+            session.save_node_id(connection.node_id)
+            print(f"{CONNECTED} {connection.node_id}")
+            _serve(connection, site, session.folder)
+    except adapter.NodeRejected:
+        raise session.explain_rejection() from None
+    except httpx.HTTPError as error:
+        cause = str(error).partition("\n")[0]
+        raise UserError(
+            f"The connection to {session.address.host_and_port} failed: {cause}. "
+            "Tell the server's operator, and start the node again."
+        ) from None
+
+
+def _serve(connection: adapter.Connection, site: Site, folder: Path) -> None:
+    ours = adapter.hash_of_bundle({"pyproject.toml": PYPROJECT.encode()})
+    last_message = time.monotonic()
+    while True:
+        # The server asks again for a message that cannot be fetched.
+        with suppress(*adapter.MESSAGE_ERRORS):
+            if envelope := connection.receive():
+                started = time.monotonic()
+                if (theirs := connection.bundle_hash(envelope.run_id)) == ours:
+                    reply = run_client_app(connection.download(envelope), site, folder)
+                else:
+                    print(
+                        f"Refused run {envelope.run_id}: its bundle {theirs[:12]!r} is not "
+                        "fedbenefit's own app."
+                    )
+                    reply = adapter.bundle_refusal(envelope, _FOREIGN_BUNDLE)
+                connection.send(reply, time.monotonic() - started)
+                last_message = time.monotonic()
+        idle = time.monotonic() - last_message
+        time.sleep(min(_MAX_POLL_SECONDS, max(_MIN_POLL_SECONDS, idle / 10)))
+
+
+def run_client_app(message: Message, site: Site, folder: Path) -> Message:
+    """Run the ClientApp on one message.
+
+    Parameters
+    ----------
+    message
+        From the server.
+    site
+        The node's settings.
+    folder
+        Keeps each run's state, so that a node which restarts still knows what it has sent.
+
+    Returns
+    -------
+    Message
+        The reply.
+    """
+    run_id, node_id = message.metadata.run_id, message.metadata.dst_node_id
+    context = Context(run_id, node_id, {"json": site.to_json()}, RecordDict(), {})
+    file = folder / f"run-{run_id}.pb"
+    try:
+        if file.exists():
+            context.state = adapter.deserialize_state(file.read_bytes())
+        else:
+            forget_old_runs(folder)
+        reply = client_app.app(message, context)
+        with atomic(file) as scratch:
+            scratch.write_bytes(adapter.serialize_state(context.state))
+    except OSError as error:
+        return client_app.refuse_unwritable(site, message, error)
+    return reply
+
+
+def forget_old_runs(folder: Path) -> None:
+    """Keep the latest runs' state. A node is not told when one ends, and a few may overlap."""
+    files = sorted(folder.glob("run-*.pb"), key=lambda file: file.stat().st_mtime_ns)
+    for file in files[:-_RUNS_KEPT]:
+        file.unlink()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
