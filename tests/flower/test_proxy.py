@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 from flower_page import STEPS, write_federation
-from test_flower_deployment import wait_until
+from test_deployment import wait_until
 from workflows import ROOT
 
 from fedbenefit.flower.processes import Processes, free_ports, is_listening

@@ -63,9 +63,7 @@ def test_a_repeated_round_gets_no_fresh_noise(site, tmp_path):
 
 
 def test_a_decision_survives_repeated_questions_and_an_absent_site(site, tmp_path, monkeypatch):
-    words = (
-        "flower decide --clients north,south,west --label approved --positive yes"
-    )
+    words = "flower decide --clients north,south,west --label approved --positive yes"
     words += " --sensitive sex --insecure --superlink 127.0.0.1:1 --out"
     names, task = task_of(build_parser().parse_args([*words.split(), str(tmp_path / "server")]))
     asked = []
