@@ -15,16 +15,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from fedbenefit.decision.disclosure import Outline
+from fedbenefit.decision.site import Attribute, Shared, Site
 
-from fedbenefit.config.specs import Brief
+from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.parallel import in_parallel
 from fedbenefit.data.columns import CLIENT, LABEL, PERSON
 from fedbenefit.data.encoding import encode
 from fedbenefit.data.values import positions
 from fedbenefit.decision.assessment import assess
-from fedbenefit.decision.disclosure import Outline
 from fedbenefit.decision.goal import Goal
-from fedbenefit.decision.site import Attribute, Shared, Site
 from fedbenefit.decision.verdicts import borrowed_estimates, concluded
 from fedbenefit.pipeline import decide
 from fedbenefit.pipeline.clients import LocalTables
@@ -62,13 +62,13 @@ CASES = {
 @dataclass(frozen=True)
 class Consortium:
     name: str
-    brief: Brief
+    config: DecisionConfig
     donor: pd.DataFrame
     federations: dict[str, Shared]
     peers: dict[str, dict]
 
 
-def read(folder: Path, name: str) -> tuple[pd.DataFrame, Brief]:
+def read(folder: Path, name: str) -> tuple[pd.DataFrame, DecisionConfig]:
     if name == "students":
         table = pd.read_csv(folder / "oulad_students.csv").drop_duplicates("id_student")
         label, client = table.pop("final_result").isin(["Pass", "Distinction"]), table.pop("region")
@@ -80,7 +80,7 @@ def read(folder: Path, name: str) -> tuple[pd.DataFrame, Brief]:
         client, attribute, hidden = table.pop("COUNTRY"), "SEX", ["HOSPNUM", "OCCODE", "ID14"]
     words = table.select_dtypes(exclude="number").columns
     seen = table.columns.difference([attribute, *hidden])
-    brief = Brief(
+    config = DecisionConfig(
         kinds={column: "category" if column in words else "number" for column in seen},
         attributes=[{"name": attribute}],
         seed=0,
@@ -93,21 +93,21 @@ def read(folder: Path, name: str) -> tuple[pd.DataFrame, Brief]:
         min_cell=10,
     )
     table = table.astype(dict.fromkeys(table, float) | dict.fromkeys(words, "category"))
-    return table.assign(**{LABEL: label.astype(int), CLIENT: client}), brief
+    return table.assign(**{LABEL: label.astype(int), CLIENT: client}), config
 
 
 def consortium(folder: Path, name: str, cores: int = 1, peers: int = 30) -> Consortium:
-    table, brief = read(folder, name)
+    table, config = read(folder, name)
     large = DONORS[name]
     others = table[CLIENT].value_counts().index.drop(large)[:peers]
     donor, rest = table[table[CLIENT] == large], table[table[CLIENT].isin(others)]
 
     def federation(rows: pd.DataFrame) -> Shared:
         clients = LocalTables(name, rows)
-        outlines = clients.ask(decide.outline, {site: {"brief": brief} for site in clients.names})
+        outlines = clients.ask(decide.outline, {site: {"config": config} for site in clients.names})
         sizes = {site: told.n for site, told in outlines.items() if told.contributes}
         outlines[large] = Outline(None, None, {}, contributes=False)
-        return decide.shared_models(clients, brief, outlines, sizes, "")[large][0]
+        return decide.shared_models(clients, config, outlines, sizes, "")[large][0]
 
     real = federation(rest)
     shuffled = np.random.default_rng(0).permutation(rest[LABEL])
@@ -116,15 +116,15 @@ def consortium(folder: Path, name: str, cores: int = 1, peers: int = 30) -> Cons
         "unrelated": federation(rest.assign(**{LABEL: shuffled})),
         "opposite": replace(real, weights=-real.weights),
     }
-    sites = decide.decide(LocalTables(name, rest, cores=cores), brief, {}).sites
-    return Consortium(name, brief, donor, federations, {n: site.row for n, site in sites.items()})
+    sites = decide.decide(LocalTables(name, rest, cores=cores), config, {}).sites
+    return Consortium(name, config, donor, federations, {n: site.row for n, site in sites.items()})
 
 
 def draw(world: Consortium, number: int, cases=None) -> list[dict]:
     order = np.random.default_rng(number).permutation(len(world.donor))
     rows, held = world.donor.take(order[:ROWS]), world.donor.take(order[ROWS:])
-    attribute = decide.objective_of(rows, world.brief, Goal(), "")
-    site, labels = Site("site", rows, world.brief.kinds, attribute, number), held[LABEL].to_numpy()
+    attribute = decide.objective_of(rows, world.config, Goal(), "")
+    site, labels = Site("site", rows, world.config.kinds, attribute, number), held[LABEL].to_numpy()
     records, encoded, scores = [], {}, {}
     for aim, federation in cases or CASES[world.name]:
         goal = GOALS[aim]
@@ -137,7 +137,7 @@ def draw(world: Consortium, number: int, cases=None) -> list[dict]:
                 groups = positions(held[attribute.name], model.groups) if model.groups else None
                 scores[aim, key] = goal.score(labels, model.decide(encoded[key], groups))
         borrowed = borrowed_estimates(world.peers | {"site": found.row})["site"]
-        row = concluded(found.row, borrowed, world.brief.margin)
+        row = concluded(found.row, borrowed, world.config.margin)
         if "gain" in row:
             truth = scores[aim, federation] - scores[aim, "alone"]
             records.append(

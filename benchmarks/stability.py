@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from calibration import read
+from fedbenefit.decision.site import Site
 
 from fedbenefit.core.parallel import in_parallel
 from fedbenefit.decision.assessment import assess
 from fedbenefit.decision.goal import Goal
-from fedbenefit.decision.site import Site
 from fedbenefit.decision.verdicts import borrowed_estimates, concluded
 from fedbenefit.pipeline import decide
 from fedbenefit.pipeline.clients import LocalTables
@@ -25,15 +25,15 @@ from fedbenefit.pipeline.clients import LocalTables
 GOALS = {"none": Goal(), "0.05": Goal(limit=0.05)}
 
 
-def verdicts(clients: LocalTables, brief, shared, seed: int) -> list[dict]:
+def verdicts(clients: LocalTables, config, shared, seed: int) -> list[dict]:
     rows = {limit: {} for limit in GOALS}
     for name, member in clients.members.items():
         table = member.table()
-        site = Site(name, table, brief.kinds, decide.objective_of(table, brief, Goal(), ""), seed)
+        site = Site(name, table, config.kinds, decide.objective_of(table, config, Goal(), ""), seed)
         for limit, goal in GOALS.items():
             rows[limit][name] = assess(site, goal, shared[name][0]).row
     return [
-        concluded(own[name], borrowed, brief.margin) | {"client": name, "seed": seed, "at": limit}
+        concluded(own[name], borrowed, config.margin) | {"client": name, "seed": seed, "at": limit}
         for limit, own in rows.items()
         for name, borrowed in borrowed_estimates(own).items()
     ]
@@ -61,12 +61,12 @@ def main() -> None:
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--save", type=Path, help="a CSV file for every run's figures")
     options = parser.parse_args()
-    table, brief = read(options.folder, "stroke")
+    table, config = read(options.folder, "stroke")
     clients = LocalTables("stroke", table)
-    outlines = clients.ask(decide.outline, {name: {"brief": brief} for name in clients.names})
+    outlines = clients.ask(decide.outline, {name: {"config": config} for name in clients.names})
     sizes = {name: told.n for name, told in outlines.items() if told.contributes}
-    shared = decide.shared_models(clients, brief, outlines, sizes, "")
-    runs = [partial(verdicts, clients, brief, shared, seed) for seed in range(options.seeds)]
+    shared = decide.shared_models(clients, config, outlines, sizes, "")
+    runs = [partial(verdicts, clients, config, shared, seed) for seed in range(options.seeds)]
     found = pd.DataFrame(row for run in in_parallel(runs, options.cores) for row in run)
     if options.save:
         found.to_csv(options.save, index=False)

@@ -1,7 +1,7 @@
 import re
 from dataclasses import asdict
 
-from fedbenefit.data.inputs import bias_steps, brief_of, input_roles, stated_objectives
+from fedbenefit.data.inputs import bias_steps, decision_config, input_roles, stated_objectives
 from fedbenefit.paper.scope import has_claims
 from fedbenefit.training.alone import is_slow
 from fedbenefit.workflow.layout import SITE_LISTING
@@ -56,7 +56,7 @@ def default_targets():
     if plan.has_grid:
         others += ["tables/answers.csv", "tables/summary.csv", "tables/summary.tex"]
         others += ["figures/README.txt"]
-    others += ["tables/decision_methods.csv"] * bool(plan.challengers)
+    others += ["tables/decision_methods.csv"] * bool(plan.compared_runs)
     return [*map(table, [*DECISION_TABLES, *TABLES]), *figures, *map(path, others)]
 
 

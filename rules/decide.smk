@@ -13,7 +13,7 @@ rule decide_dataset:
     # Snakemake lowers this to the cores that it was given.
     threads: 8
     params:
-        brief=lambda w: asdict(brief_of(study, w.dataset)),
+        decision_config=lambda w: asdict(decision_config(study, w.dataset)),
         table=lambda w: None if plan.keeps_rows else plan.table_reading(),
         stated=lambda w: plan.stated(w.dataset),
         clients=study.acs.states,
@@ -50,7 +50,7 @@ rule challenge_alone:
     input:
         clients=[file for pattern in client_files() for file in expand(pattern, dataset=study.datasets)],
         objectives=for_datasets("data/{dataset}/objectives.json"),
-        runs=[path(f"runs/{run.dataset}/{run.id}.npz") for run in plan.challengers],
+        runs=[path(f"runs/{run.dataset}/{run.id}.npz") for run in plan.compared_runs],
     output:
         table=table("decision_methods"),
     log:
@@ -59,7 +59,7 @@ rule challenge_alone:
         path("benchmarks/challenge_alone.tsv")
     threads: 8
     params:
-        briefs=[[dataset, asdict(brief_of(study, dataset))] for dataset in study.datasets],
+        decision_configs=[[dataset, asdict(decision_config(study, dataset))] for dataset in study.datasets],
         code=plan.code("challenge_alone"),
     conda:
         CONDA

@@ -1,7 +1,6 @@
-from fedbenefit.config.specs import Brief
+from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.files import read_json
 from fedbenefit.data.stored import load_rows
-from fedbenefit.decision.trees import preload
 from fedbenefit.pipeline.clients import LocalTables
 from fedbenefit.pipeline.decide import decide
 from fedbenefit.workflow.job import job
@@ -11,12 +10,12 @@ from fedbenefit.workflow.table import read_table_rows
 if __name__ == "__main__":
     with job(snakemake):
         files, p, dataset = snakemake.input, snakemake.params, snakemake.wildcards.dataset
-        # With a grid, a user's method may run in this process later, and want all of LightGBM.
-        preload(with_wrappers=bool(files.objectives))
         if p.table:
             rows, synthetic = read_table_rows(p.table, files.receipts, snakemake.config), False
         else:
             rows, synthetic = load_rows(files.clients)
         objectives = read_json(files.objectives[0])["objectives"] if files.objectives else p.stated
         clients = LocalTables(dataset, rows, cores=snakemake.threads, synthetic=synthetic)
-        decide(clients, Brief(**p.brief), objectives).save(snakemake.output.decision)
+        decide(clients, DecisionConfig(**p.decision_config), objectives).save(
+            snakemake.output.decision
+        )

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.decision.assessment import Assessment
-from fedbenefit.decision.tables import decision_tables
+from fedbenefit.decision.results import ClientResult, CurvePoint, Estimate, GroupRates, ModelMetrics
+from fedbenefit.decision.stored import Decision
 
 STATES = "UT WI NH IN SD LA WV ND WY KS TX FL CA IL PA VT RI CT NM CO".split()  # noqa: SIM905
 METHODS = ("PUFFLE", "Reweighing", "FedMinMax")
@@ -150,31 +151,46 @@ def fake_study(**options) -> dict[str, pd.DataFrame]:
     }
 
 
-def fake_decision(clients=4, groups=2, dataset="data", seed=0) -> dict[str, pd.DataFrame]:
-    """The four tables of the decision. The sites take the verdicts in turn."""
+def fake_assessments(clients=4, groups=2, seed=0) -> dict[str, Assessment]:
+    """The clients take the verdicts in turn."""
     rng = np.random.default_rng(seed)
     verdicts = {"join": 0.05, "lean_join": 0.02, "little_gain": 0, "stay": -0.05, "unclear": -0.01}
-    sites = {}
+    rates = {"selection_rate": 0.4, "true_positive_rate": 0.6, "false_positive_rate": 0.2}
+    assessments = {}
     for name, verdict in zip(_names(clients, "site"), cycle(verdicts)):
-        gain, half = verdicts[verdict] + rng.normal(0, 0.004), rng.uniform(0.01, 0.04)
-        row = {
-            **{"objective": "SEX", "n": 500, "positives": 200, "fairness": "demographic_parity"},
-            **{"limit": 0.05, "limit_enforced": True, "measure": "accuracy", "guessing": 0.6},
-            **{"alone": 0.7, "joined": 0.7 + gain, "gain": gain, "gain_error": half / 1.96},
-            **{"low": gain - half, "high": gain + half, "verdict": verdict, "evidence": "own"},
-            **{"gain_without_largest": gain / 2, "error_without_largest": half / 1.96},
-            "text": "A sentence about the verdict.",
-        }
-        rates = {"selection_rate": 0.4, "true_positive_rate": 0.6, "false_positive_rate": 0.2}
-        site = sites[name] = Assessment(row)
-        for side, caught in (("alone", 240), ("joined", 263)):
-            figures = {"auc": 0.75, "brier": 0.2, "sensitivity": caught / 400, "specificity": 0.8}
-            figures |= {"mean_risk": 0.4, "calibration_slope": 1, "gap": 0.04, "limit_cost": 0.01}
-            figures |= {"caught": caught, "false_alarms": 380 - caught, "beats_guessing": True}
-            row |= {f"{key}_{side}": value for key, value in figures.items()}
-            for size, group in enumerate(_names(groups, "group"), 30):
-                site.groups.append({"side": side, "group": group, "n": size, **rates})
-            for limit in (0.01, 0.05, 0.1):
-                point = {"limit": limit, "gap": 0.8 * limit, "score": row[side] + limit - 0.05}
-                site.curves.append({"side": side, **point})
-    return decision_tables(dataset, sites, next(iter(sites)), False)
+        gain, error = verdicts[verdict] + rng.normal(0, 0.004), rng.uniform(0.005, 0.02)
+        sides = {"alone": fake_metrics(0.7, 240), "joined": fake_metrics(0.7 + gain, 263)}
+        result = ClientResult(
+            **{"client": name, "objective": "SEX", "n": 500, "positives": 200, "guessing": 0.6},
+            **{"fairness": "demographic_parity", "limit": 0.05, "limit_enforced": True},
+            **{"measure": "accuracy", "verdict": verdict, "evidence": "own", **sides},
+            gain=Estimate.normal(gain, error),
+            gain_without_largest=Estimate.normal(gain / 2, error),
+            text="A sentence about the verdict.",
+        )
+        by_group = [
+            GroupRates(side=side, group=group, n=size, **rates)
+            for side in sides
+            for size, group in enumerate(_names(groups, "group"), 30)
+        ]
+        curves = [
+            CurvePoint(side=side, limit=limit, gap=0.8 * limit, score=metrics.score + limit - 0.05)
+            for side, metrics in sides.items()
+            for limit in (0.01, 0.05, 0.1)
+        ]
+        assessments[name] = Assessment(result, by_group, curves)
+    return assessments
+
+
+def fake_metrics(score, caught) -> ModelMetrics:
+    return ModelMetrics(
+        **{"score": score, "auc": 0.75, "brier": 0.2, "mean_risk": 0.4, "calibration_slope": 1},
+        **{"sensitivity": caught / 400, "specificity": 0.8, "gap": 0.04, "limit_cost": 0.01},
+        **{"caught": caught, "false_alarms": 380 - caught, "beats_guessing": True},
+    )
+
+
+def fake_decision(clients=4, groups=2, dataset="data", seed=0) -> dict[str, pd.DataFrame]:
+    """The decision's tables."""
+    assessments = fake_assessments(clients, groups, seed)
+    return Decision(dataset, assessments, next(iter(assessments))).tables()

@@ -134,15 +134,15 @@ class Results:
         Predictor
             The model, ready for new rows.
         """
-        sites = self._decision.sites
+        sites = self._decision.clients
         site = next((sites[name] for name in sites if key_of(name) == key_of(client)), None)
         if site is None:
             raise UserError(f"{client!r} is not a client. {suggest(str(client), sites)}")
         if side not in ("alone", "joined"):
             raise UserError(f'`side` is "alone" or "joined", not {side!r}.')
         if side not in site.models:
-            raise UserError(f"{client!r} has no {side} model. {site.row['text']}")
-        return Predictor(*site.models[side], self._plan.reading)
+            raise UserError(f"{client!r} has no {side} model. {site.result.text}")
+        return Predictor(site.models[side].model, site.models[side].encoding, self._plan.reading)
 
     def save(self, folder: StrPath) -> Path:
         """Write the tables, figures, runs, sites' folders and the report.

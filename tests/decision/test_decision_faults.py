@@ -188,7 +188,7 @@ def test_a_leak_reaches_the_terminal_the_table_and_the_pages(tmp_path, capsys):
 
 
 def test_a_solver_that_stops_early_says_so(monkeypatch):
-    monkeypatch.setattr("fedbenefit.decision.shared.NEWTON_ROUNDS", 1)
+    monkeypatch.setattr("fedbenefit.decision.federation.fit.MAX_NEWTON_ROUNDS", 1)
     monkeypatch.setattr("fedbenefit.decision.ridge._MAX_STEPS", 1)
     found = checks(decide(patients(sites=2, rows=100)))
     assert found == [["not_converged", client, ""] for client in ("", "c0", "c1")]

@@ -24,7 +24,7 @@ from fedbenefit.flower.jobs import PROGRESS
 from fedbenefit.flower.site import Site
 from fedbenefit.flower.table import load_rows
 from fedbenefit.flower.wire import pack, unpack
-from fedbenefit.pipeline.clients import Member
+from fedbenefit.pipeline.clients import Client
 from fedbenefit.pipeline.describe import description
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.pipeline.study import run_study
@@ -49,7 +49,7 @@ def nodes(folder, **sizes):
     for name in study.clients:
         site = Site(client=name, data=str(folder / f"{name}.csv"))
         split = functools.cache(functools.partial(load_rows, site, study))
-        members[name] = Member(name, split, min_cell=sizes.get(name, 0))
+        members[name] = Client(name, split, min_cell=sizes.get(name, 0))
 
     def ask(question, requests):
         replies = {}

@@ -1,6 +1,7 @@
 """The decision across nodes, in process: real options, real wire, and a fresh read a message."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -136,7 +137,7 @@ def test_no_message_names_counts_or_sums_a_small_level(run, frames):
             assert not [
                 level for level in small.index if json.dumps(level)[1:-1] in text and len(level) > 1
             ]
-            if question != "add_up":
+            if question != "local_statistics":
                 whole = []
                 json.loads(text, parse_int=lambda digits, whole=whole: whole.append(int(digits)))
                 assert all(n >= 10 for n in whole)
@@ -146,7 +147,7 @@ def test_no_message_names_counts_or_sums_a_small_level(run, frames):
             for entry in (entry for entry in request["encoding"] if entry["kind"] != "number"):
                 for i, level in enumerate(entry.get("levels", ()), start):
                     rare = level in small or level not in counts
-                    parts = found.slope[:, i], found.curvature[:, i], found.curvature[..., i]
+                    parts = found.gradient[:, i], found.hessian[:, i], found.hessian[..., i]
                     assert [part.any() for part in parts] == [not rare] * 3
                     checked += level in small
                 start += slots_of(entry)
@@ -169,20 +170,23 @@ def test_a_private_site_alone_gets_its_answer(run, tmp_path):
     server, own = decided(tmp_path / "server").loc["west"], decided(tmp_path / "west").loc["west"]
     assert server["verdict"] == "withheld" != own["verdict"]
     assert np.isnan(server["gain"]) and np.isfinite(own["gain"])
-    assert not any(c.isdigit() for _, sent in rounds[-2:] for c in as_json(sent["west"][1]))
+    for _, sent in rounds[-2:]:  # it only repeats the server's own limit and margin
+        assert set(re.findall(r"[0-9.]*[0-9]", as_json(sent["west"][1]))) == {"0.05", "0.01"}
 
 
 def test_a_node_keeps_its_own_rules_whatever_the_server_asks(run):
-    request = next(m for question, m in run.rounds if question == "add_up")["south"][0]
-    lax = request | {"cell": 1, "brief": replace(request["brief"], min_cell=1)}
-    usual, found = (answer(run.sites["south"], "add_up", pack(each)) for each in (request, lax))
-    np.testing.assert_array_equal(found.curvature, usual.curvature)
+    request = next(m for question, m in run.rounds if question == "local_statistics")["south"][0]
+    lax = request | {"config": replace(request["config"], min_cell=1)}
+    usual, found = (
+        answer(run.sites["south"], "local_statistics", pack(each)) for each in (request, lax)
+    )
+    np.testing.assert_array_equal(found.hessian, usual.hessian)
     for site in (run.sites["isle"], replace(run.sites["south"], min_cell=100)):
         with pytest.raises(Refusal, match="too few rows"):
-            answer(site, "add_up", pack(lax))
+            answer(site, "local_statistics", pack(lax))
     of_labels = [{"column": "dose", "kind": "category", "levels": ["5"]}]
     with pytest.raises(Refusal, match="does not fit"):
-        answer(run.sites["south"], "add_up", pack(request | {"encoding": of_labels}))
+        answer(run.sites["south"], "local_statistics", pack(request | {"encoding": of_labels}))
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,15 @@ from html import unescape
 
 import numpy as np
 import pytest
-from fake_tables import fake_decision
+from fake_tables import fake_assessments
 
+from fedbenefit.decision.assessment import Assessment
+from fedbenefit.decision.results import ClientResult
 from fedbenefit.report.site import render
 
 STUDY = {"table": {"label": "outcome", "positive": ["dead", "dependent"]}}
-TABLES = fake_decision(["Leeds"])
-ROW = TABLES["decision"].iloc[0].to_dict()
+LEEDS = fake_assessments(["Leeds"])["Leeds"]
+ROW = LEEDS.result.to_record()
 CAVEATS = {
     "No group is protected": {"limit_enforced": False, "limit_note": "Too small."},
     "Some groups are not protected": {"limit_note": "One is left out."},
@@ -25,8 +27,10 @@ CAVEATS = {
 }
 
 
-def words(row, study=STUDY, groups=TABLES["decision_groups"], curves=TABLES["decision_curves"]):
-    body = render(row, groups, curves, study).partition("</h1>")[2]
+def words(row, study=STUDY, groups=LEEDS.groups, curves=LEEDS.curves):
+    assessment = Assessment(ClientResult.from_record(row), groups, curves)
+    origin = {"dataset": row.get("dataset", ""), "synthetic": row.get("synthetic", False)}
+    body = render(assessment, study, **origin).partition("</h1>")[2]
     text = " ".join(unescape(re.sub(r"<[^>]*>", " ", body)).split())
     assert not re.search(r"\b(nan|None)\b", text)
     return text
@@ -81,9 +85,9 @@ def test_without_an_attribute_the_page_has_no_gaps():
 
 def test_users_text_stays_text():
     text = "<script>{{ 7 }}"
-    tables = fake_decision([text], [text, "b"])
+    groups = fake_assessments([text], [text, "b"])[text].groups
     row = ROW | dict.fromkeys(["client", "objective", "text", "limit_note"], text)
     study = {"table": {"label": text, "positive": text}}
-    page = render(row, tables["decision_groups"], tables["decision_curves"], study)
+    page = render(Assessment(ClientResult.from_record(row), groups), study)
     assert "<script" not in page
     assert "whether &lt;script&gt;{{ 7 }} is &lt;script&gt;" in page

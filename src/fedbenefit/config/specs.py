@@ -82,7 +82,7 @@ class Search:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Brief:
+class DecisionConfig:
     """All that a dataset's decision depends on, beside its rows and the stated objectives."""
 
     kinds: Mapping[str, str]

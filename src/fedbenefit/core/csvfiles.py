@@ -9,12 +9,12 @@ from fedbenefit.core.files import StrPath, atomic
 
 # A spreadsheet would run these as formulas. A leading quote is escaped too, so reading undoes it.
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r'])")
+# Text that may look like a number, or be empty throughout.
 _TEXT = (
     *("dataset", "client", "method", "federation", "intervention", "objective", "baseline"),
     *("objective_config", "objective_labels", "objective_local_model", "baseline_intervention"),
     *("attribute", "group", "label", "metric", "note", "statistic", "statement", "text", "best"),
-    *("model", "verdict", "evidence", "fairness", "measure", "obstacle", "limit_note", "side"),
-    *("scope", "largest", "check", "column", "lines", "problem", "remedy"),
+    *("model", "verdict", "largest", "column", "lines", "small_groups"),
 )
 
 
@@ -41,8 +41,9 @@ def read_table(path: StrPath) -> pd.DataFrame:
     """
     text = dict.fromkeys(_TEXT, str)
     table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
-    for column in table.columns.intersection(_TEXT):
-        table[column] = table[column].fillna("").str.removeprefix("'")
+    for column in table:
+        if column in _TEXT or pd.api.types.infer_dtype(table[column]) == "string":
+            table[column] = table[column].fillna("").str.removeprefix("'")
     return table
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fedbenefit.config.specs import Brief
+from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.config.states import PAPER_TASKS, SURVEY_STATES
 from fedbenefit.config.study import Study
 from fedbenefit.data.acs.tasks import AMOUNTS, RACE_FLAGS, TASKS
@@ -38,7 +38,7 @@ def input_roles(study: Study, dataset: str, encoding: str = "default") -> dict[s
     return {column: role for column, role in roles.items() if column not in hidden}
 
 
-def brief_of(study: Study, dataset: str) -> Brief:
+def decision_config(study: Study, dataset: str) -> DecisionConfig:
     with_attributes = study.decision_sees_attributes
     if study.source == "table":
         kinds = study.columns_seen(with_attributes)
@@ -46,7 +46,7 @@ def brief_of(study: Study, dataset: str) -> Brief:
         hidden = () if with_attributes else {*_sensitive(dataset), *dict(study.attribute_columns)}
         seen = (name for name in TASKS[dataset].features if name not in hidden)
         kinds = {name: "number" if name in AMOUNTS else "category" for name in seen}
-    return Brief(
+    return DecisionConfig(
         kinds=kinds,
         attributes=study.attribute_entries,
         seed=study.seed,

@@ -1,48 +1,64 @@
-"""What a site wants from a model: a measure to be good at, and a fairness limit to keep."""
+"""What a client wants from a model: a measure to be good at, and a fairness limit to keep."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
-import numpy as np
-
+from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.notions import NOTIONS, Notion
+from fedbenefit.decision.families import Binomial, Family
+from fedbenefit.decision.federation.disclosure import ClientSummary
+from fedbenefit.decision.measures import (
+    MEASURES,
+    Accuracy,
+    BalancedAccuracy,
+    CostWeightedAccuracy,
+    Measure,
+)
+from fedbenefit.decision.outcome import Outcome
 
-RARE = 0.2
+_RARE = 0.2
 """Where the rarer class is under this share, accuracy rewards ignoring it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Goal:
-    """Every measure is an accuracy in which each row has a weight."""
-
-    measure: str = "accuracy"
-    """`accuracy`, `balanced_accuracy` or `cost_weighted_accuracy`."""
-    miss_cost: float = 1.0
+    family: Family = field(default_factory=Binomial)
+    measure: Measure = field(default_factory=Accuracy)
     fairness: str = "demographic_parity"
     limit: float | None = None
+    """The largest gap between a group and the other groups."""
     attribute_at_decision: bool = False
+    """Whether the fairness rule may read a row's group."""
 
     @property
     def notion(self) -> Notion:
         return NOTIONS[self.fairness]
 
-    def threshold(self, labels: np.ndarray) -> float:
-        """The risk above which the decision 1 is the better bet."""
-        if self.measure == "balanced_accuracy":
-            return float((labels.sum() + 0.5) / (len(labels) + 1))
-        return 1 / (1 + self.miss_cost)
+    def threshold(self, training: Outcome) -> float:
+        """The risk above which a model that was trained on these rows flags a row."""
+        n = len(training)
+        return self.measure.threshold((n * training.mean + 0.5) / (n + 1))
 
-    def class_weights(self, labels: np.ndarray) -> np.ndarray:
-        """The weight of a row of each label. Over `labels`, the mean weight is 1."""
-        shares = np.bincount(labels, minlength=2) / len(labels)
-        if self.measure == "balanced_accuracy":
-            return 0.5 / shares
-        costs = np.array([1, self.miss_cost])
-        return costs / (costs @ shares)
 
-    def score(self, labels: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-        """For decisions by [..., row]."""
-        return (decisions == labels) @ self.class_weights(labels)[labels] / len(labels)
+def choose_goal(config: DecisionConfig, summaries: Iterable[ClientSummary]) -> Goal:
+    """The study's goal. Without a stated measure, a rare outcome gets balanced accuracy."""
+    measure: Measure
+    if config.miss_cost:
+        measure = CostWeightedAccuracy(config.miss_cost)
+    elif config.measure:
+        measure = MEASURES[config.measure]()
+    else:
+        measure = BalancedAccuracy() if _is_rare(summaries) else Accuracy()
+    return Goal(
+        measure=measure,
+        fairness=config.fairness,
+        limit=config.limit if config.attributes else None,
+        attribute_at_decision=config.attribute_at_decision,
+    )
 
-    def guessing(self, labels: np.ndarray) -> float:
-        """The score of the better of the two constant decisions."""
-        return float(self.score(labels, np.array([[0], [1]])).max())
+
+def _is_rare(summaries: Iterable[ClientSummary]) -> bool:
+    disclosed = [summary for summary in summaries if summary.positives]
+    positives = sum(summary.positives or 0 for summary in disclosed)
+    n = sum(summary.n or 0 for summary in disclosed)
+    return min(positives, n - positives) < _RARE * n

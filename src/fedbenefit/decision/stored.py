@@ -1,62 +1,106 @@
-"""A dataset's decision as one file, and a site's model as another. Neither holds a pickle."""
+"""A dataset's decision as one file, and a client's model as another. Neither holds a pickle."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from fedbenefit.core.files import StrPath, read_arrays, write_arrays
 from fedbenefit.core.findings import Finding, condensed
 from fedbenefit.core.models import restore
 from fedbenefit.decision.assessment import Assessment
+from fedbenefit.decision.model import SavedModel, SiteModel
+from fedbenefit.decision.results import SIDES, ClientResult, CurvePoint, Estimate, GroupRates
 from fedbenefit.decision.tables import checks_table, decision_tables
+
+_LAYOUT = 2
+"""The version of a stored result's columns. A file without one has layout 1."""
+_ERRORS_OF_LAYOUT_1 = {
+    "gain_without_largest": "error_without_largest",
+    "borrowed_gain": "borrowed_gain_error",
+    "borrowed_brier_gain": "borrowed_brier_error",
+}
 
 
 @dataclass(frozen=True)
 class Decision:
     dataset: str
-    sites: dict[str, Assessment]
+    clients: dict[str, Assessment]
     largest: str
-    """The member that contributes the most rows."""
+    """The client that contributes the most rows."""
     synthetic: bool = False
     findings: list[Finding] = field(default_factory=list)
-    """Those that are no single site's own."""
+    """Those that are no single client's own."""
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        tables = decision_tables(self.dataset, self.sites, self.largest, self.synthetic)
-        checks = checks_table(self.dataset, self.all_findings(), self.synthetic)
-        return tables | {"data_checks": checks}
+        tables = decision_tables(list(self.clients.values()), self.largest)
+        tables["data_checks"] = checks_table(self.all_findings())
+        for table in tables.values():
+            table.insert(0, "dataset", self.dataset)
+            table["synthetic"] = self.synthetic
+        return tables
 
     def all_findings(self) -> list[Finding]:
-        own = (finding for site in self.sites.values() for finding in site.findings)
+        own = (finding for client in self.clients.values() for finding in client.findings)
         return condensed([*self.findings, *own])
 
     def findings_of(self, client: str) -> list[Finding]:
         """Those that concern this client, and name no other."""
         general = (finding for finding in self.findings if finding.client in ("", client))
-        return condensed([*general, *self.sites[client].findings])
+        return condensed([*general, *self.clients[client].findings])
 
     def save(self, path: StrPath) -> None:
-        arrays: dict[str, Any] = {}
-        sites: dict[str, Any] = {}
-        for i, (name, site) in enumerate(self.sites.items()):
-            sites[name] = vars(site) | {"models": {}, "findings": list(map(asdict, site.findings))}
-            for j, (side, (model, encoding)) in enumerate(site.models.items()):
-                entry, own = model.stored(2 * i + j)
-                sites[name]["models"][side] = entry, encoding
-                arrays |= own
-        findings = list(map(asdict, self.findings))
-        write_arrays(path, vars(self) | {"sites": sites, "findings": findings}, arrays)
+        arrays: dict[str, np.ndarray] = {}
+        clients = {}
+        for i, (name, assessment) in enumerate(self.clients.items()):
+            models = {}
+            for j, (side, saved) in enumerate(assessment.models.items()):
+                entry, of_model = saved.model.stored(len(SIDES) * i + j)
+                models[side] = entry, saved.encoding
+                arrays |= of_model
+            clients[name] = {
+                "row": assessment.result.to_record(),
+                "groups": list(map(asdict, assessment.groups)),
+                "curves": list(map(asdict, assessment.curves)),
+                "findings": list(map(asdict, assessment.findings)),
+                "models": models,
+            }
+        header = {"layout": _LAYOUT, "dataset": self.dataset, "largest": self.largest}
+        header |= {"synthetic": self.synthetic, "findings": list(map(asdict, self.findings))}
+        write_arrays(path, header | {"sites": clients}, arrays)
 
     @classmethod
-    def load(cls, path: StrPath) -> "Decision":
-        meta, arrays = read_arrays(path)
-        for i, (name, site) in enumerate(meta["sites"].items()):
-            for j, (side, (entry, encoding)) in enumerate(site["models"].items()):
-                site["models"][side] = restore(entry, arrays, 2 * i + j), encoding
-            meta["sites"][name] = Assessment(**site | {"findings": _findings(site)})
-        return cls(**meta | {"findings": _findings(meta)})
+    def load(cls, path: StrPath) -> Self:
+        header, arrays = read_arrays(path)
+        clients = {}
+        for i, (name, stored) in enumerate(header["sites"].items()):
+            models = {}
+            for j, (side, (entry, encoding)) in enumerate(stored["models"].items()):
+                model = restore(entry, arrays, len(SIDES) * i + j)
+                assert isinstance(model, SiteModel)
+                models[side] = SavedModel(model, encoding)
+            record = stored["row"] if "layout" in header else _migrated(stored["row"])
+            clients[name] = Assessment(
+                ClientResult.from_record(record | {"client": name}),
+                list(map(GroupRates.from_record, stored["groups"])),
+                list(map(CurvePoint.from_record, stored["curves"])),
+                models,
+                _findings(stored),
+            )
+        dataset, largest, synthetic = header["dataset"], header["largest"], header["synthetic"]
+        return cls(dataset, clients, largest, synthetic, _findings(header))
+
+
+def _migrated(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Layout 1 has standard errors where layout 2 has intervals."""
+    migrated = dict(record)
+    for name, error in _ERRORS_OF_LAYOUT_1.items():
+        if pd.notna(record.get(name)):
+            estimate = Estimate.normal(record[name], record[error])
+            migrated |= {f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+    return migrated
 
 
 def _findings(stored: Mapping[str, Any]) -> list[Finding]:
@@ -65,8 +109,7 @@ def _findings(stored: Mapping[str, Any]) -> list[Finding]:
     ]
 
 
-def save_model(path: StrPath, site: Assessment, side: str, reading: Mapping[str, Any]) -> None:
+def save_model(path: StrPath, saved: SavedModel, reading: Mapping[str, Any]) -> None:
     """`reading` has what `load_model` needs to read new rows as the study read its own."""
-    model, encoding = site.models[side]
-    entry, arrays = model.stored(0)
-    write_arrays(path, {"model": entry, "encoding": encoding, "reading": reading}, arrays)
+    entry, arrays = saved.model.stored(0)
+    write_arrays(path, {"model": entry, "encoding": saved.encoding, "reading": reading}, arrays)

@@ -1,69 +1,36 @@
-"""The decision's tables, from the sites' concluded assessments."""
+"""The decision's tables, from the clients' concluded assessments."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 
 from fedbenefit.core.findings import Finding
 from fedbenefit.decision.assessment import Assessment
-from fedbenefit.decision.verdicts import Z
-
-_OF_A_SIDE = (
-    *("auc", "brier", "sensitivity", "specificity", "mean_risk", "calibration_slope"),
-    *("caught", "false_alarms", "limit_cost", "beats_guessing"),
-)
-COLUMNS = {
-    "decision": (
-        *("objective", "n", "fairness", "limit", "limit_enforced", "measure", "alone", "joined"),
-        *("gain", "low", "high", "gap_alone", "gap_joined", "brier_gain", "brier_low"),
-        *("brier_high", "verdict", "text", "evidence", "margin", "positives", "guessing"),
-        *(f"{name}_{side}" for name in _OF_A_SIDE for side in ("alone", "joined")),
-        *("borrowed_gain", "borrowed_brier_gain", "gain_without_largest", "federation_auc"),
-        *("contributed", "obstacle", "limit_note"),
-    ),
-    "decision_groups": (
-        *("side", "group", "n", "positives", "selection_rate", "true_positive_rate"),
-        "false_positive_rate",
-    ),
-    "decision_curves": ("side", "limit", "gap", "score"),
-}
-_TEXT = ("objective", "fairness", "measure", "evidence", "obstacle", "limit_note")
+from fedbenefit.decision.results import ClientResult, CurvePoint, Estimate, GroupRates, MeanGain
 
 
-def decision_tables(
-    dataset: str, sites: Mapping[str, Assessment], largest: str, synthetic: bool
-) -> dict[str, pd.DataFrame]:
-    rows = {
-        "decision": [{"client": name, **site.row} for name, site in sites.items()],
-        "decision_groups": [
-            {"client": n, **row} for n, site in sites.items() for row in site.groups
-        ],
-        "decision_curves": [
-            {"client": n, **row} for n, site in sites.items() for row in site.curves
-        ],
+def decision_tables(assessments: Sequence[Assessment], largest: str) -> dict[str, pd.DataFrame]:
+    """By name. `largest` is the largest contributor."""
+    results = [each.result for each in assessments]
+    groups = [{"client": a.result.client, **vars(row)} for a in assessments for row in a.groups]
+    curves = [{"client": a.result.client, **vars(row)} for a in assessments for row in a.curves]
+    return {
+        "decision": _table((result.to_record() for result in results), ClientResult.columns()),
+        "decision_groups": _table(groups, ["client", *GroupRates.columns()]),
+        "decision_curves": _table(curves, ["client", *CurvePoint.columns()]),
+        "decision_summary": _table(map(vars, _mean_gains(results, largest)), MeanGain.columns()),
     }
-    tables = {name: pd.DataFrame(rows[name], columns=["client", *COLUMNS[name]]) for name in rows}
-    for column in _TEXT:
-        tables["decision"][column] = [row.get(column, "") for row in rows["decision"]]
-    tables["decision_summary"] = _summary(rows["decision"], largest)
-    for table in tables.values():
-        table.insert(0, "dataset", dataset)
-        table["synthetic"] = synthetic
-    return tables
 
 
-def checks_table(dataset: str, findings: Sequence[Finding], synthetic: bool) -> pd.DataFrame:
-    columns = ["dataset", "check", "client", "column", "rows", "lines", "problem", "remedy"]
-    records = [
-        vars(finding) | {"dataset": dataset, "lines": " ".join(map(str, finding.lines))}
-        for finding in findings
-    ]
-    return pd.DataFrame(records, columns=columns).assign(synthetic=synthetic)
+def checks_table(findings: Sequence[Finding]) -> pd.DataFrame:
+    records = [asdict(each) | {"lines": " ".join(map(str, each.lines))} for each in findings]
+    return _table(records, ["check", "client", "column", "rows", "lines", "problem", "remedy"])
 
 
 def findings_in(checks: pd.DataFrame) -> list[Finding]:
-    """The findings of a table that `checks_table` made."""
+    """The inverse of `checks_table`."""
     return [
         Finding(
             **{key: row[key] for key in ("check", "client", "column", "problem", "remedy")},
@@ -74,19 +41,25 @@ def findings_in(checks: pd.DataFrame) -> list[Finding]:
     ]
 
 
-def _summary(rows: list[dict], largest: str) -> pd.DataFrame:
-    """Mean gains over the sites that could be compared, each site counting once."""
-    compared = [row for row in rows if not row.get("obstacle")]
-    others = [row for row in compared if row["client"] != largest]
-    scopes = (
-        ("all", compared, "gain", "gain_error"),
-        ("others", others, "gain", "gain_error"),
-        ("others_without_largest", others, "gain_without_largest", "error_without_largest"),
-    )
-    found = []
-    for scope, sites, gain, error in scopes:
-        mean = np.mean([row[gain] for row in sites]) if sites else np.nan
-        half = Z * np.linalg.norm([row[error] for row in sites]) / max(len(sites), 1)
-        figures = {"gain": mean, "low": mean - half, "high": mean + half}
-        found.append({"scope": scope, "largest": largest, "sites": len(sites), **figures})
-    return pd.DataFrame(found)
+def _table(records: Iterable[dict], columns: list[str]) -> pd.DataFrame:
+    """An unknown value is NaN, so that a column of numbers stays numeric."""
+    filled = [{k: np.nan if v is None else v for k, v in record.items()} for record in records]
+    return pd.DataFrame(filled, columns=columns)
+
+
+def _mean_gains(results: Sequence[ClientResult], largest: str) -> Iterator[MeanGain]:
+    compared = [result for result in results if result.is_compared]
+    others = [result for result in compared if result.client != largest]
+    scopes = {
+        "all": [result.gain for result in compared],
+        "others": [result.gain for result in others],
+        "others_without_largest": [result.gain_without_largest for result in others],
+    }
+    for scope, estimates in scopes.items():
+        if not (gains := [gain for gain in estimates if gain]):
+            yield MeanGain(scope=scope, largest=largest, sites=0)
+            continue
+        error = float(np.linalg.norm([gain.standard_error for gain in gains])) / len(gains)
+        mean = Estimate.normal(float(np.mean([gain.value for gain in gains])), error)
+        bounds = {"low": mean.low, "high": mean.high}
+        yield MeanGain(scope=scope, largest=largest, sites=len(gains), gain=mean.value, **bounds)

@@ -1,45 +1,44 @@
-"""Gradient-boosted trees from LightGBM, sized to a site."""
+"""Gradient-boosted trees from LightGBM, sized to a client."""
 
-import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fedbenefit.core.boosting import lightgbm
 from fedbenefit.core.rows import Inputs, slots_of
+from fedbenefit.data.encoding import Encoding
+from fedbenefit.decision.families import Family
+from fedbenefit.decision.outcome import Outcome
 
 # Trees overfit when they may group many levels freely, so these are split in their natural order.
-_MOST_LEVELS = 30
+_MAX_UNORDERED_LEVELS = 30
 
 
-def preload(*, with_wrappers: bool) -> None:
-    """Import LightGBM before processes fork. Its wrappers for scikit-learn take a second more."""
-    hide = not with_wrappers and "sklearn" not in sys.modules
-    if hide:
-        sys.modules["sklearn"] = None  # type: ignore[assignment]  # as if it were not installed
-    try:
-        lightgbm()
-    finally:
-        if hide:
-            del sys.modules["sklearn"]
+@dataclass(frozen=True)
+class TreeInputs:
+    matrix: np.ndarray
+    """A column for each number, then one for each category."""
+    categorical: list[int]
+    """The columns whose levels have no order."""
 
 
-def tree_matrix(inputs: Inputs, encoding: Sequence[Mapping[str, Any]]) -> tuple[np.ndarray, list]:
-    """A column for each number and category, and which of the columns are unordered."""
+def tree_inputs(inputs: Inputs, encoding: Encoding) -> TreeInputs:
     onehot = [entry for entry in encoding if entry["kind"] != "number"]
     starts = np.cumsum([0, *map(slots_of, onehot)])
     kept = [i for i, entry in enumerate(onehot) if entry["kind"] != "bins"]
-    sizes = np.diff(starts)[kept]
-    codes = np.minimum(inputs.onehot[:, kept] - starts[kept], sizes)
-    unordered = np.flatnonzero((sizes > 2) & (sizes <= _MOST_LEVELS)) + inputs.dense.shape[1]
-    return np.hstack([inputs.dense, codes], dtype=np.float32), unordered.tolist()
+    levels = np.diff(starts)[kept]
+    codes = np.minimum(inputs.onehot[:, kept] - starts[kept], levels)
+    unordered = np.flatnonzero((levels > 2) & (levels <= _MAX_UNORDERED_LEVELS))
+    matrix = np.hstack([inputs.dense, codes], dtype=np.float32)
+    return TreeInputs(matrix, (unordered + inputs.dense.shape[1]).tolist())
 
 
-def settings(n: int) -> tuple[dict[str, Any], int]:
+def hyperparameters(family: Family, n: int) -> tuple[dict[str, Any], int]:
     """LightGBM's parameters and the number of trees, for n rows. Nothing in them is random."""
     params = {
-        "objective": "binary",
+        "objective": family.lightgbm_objective,
         "learning_rate": 0.12,
         "num_leaves": int(np.clip(n // 400, 4, 16)),
         "min_data_in_leaf": int(np.clip(n // 25, 5, 30)),
@@ -55,18 +54,26 @@ def settings(n: int) -> tuple[dict[str, Any], int]:
     return params, int(np.clip(1.2 * np.sqrt(n), 20, 100))
 
 
-def grow(matrix: np.ndarray, unordered: list, labels: np.ndarray, train: np.ndarray) -> Iterator:
-    """A booster for each column of `train`."""
-    params, rounds = settings(len(labels))
-    binned = lightgbm().Dataset(matrix, labels, categorical_feature=unordered, params=params)
+def fit_boosters(
+    family: Family, inputs: TreeInputs, outcome: Outcome, train: np.ndarray
+) -> Iterator[Any]:
+    """A booster for each column of `train`, which marks the training rows by [row, fit]."""
+    params, n_trees = hyperparameters(family, len(outcome))
+    binned = lightgbm().Dataset(
+        inputs.matrix,
+        outcome.values,
+        weight=outcome.weights,
+        categorical_feature=inputs.categorical,
+        params=params,
+    )
     for rows in train.T:
         booster = lightgbm().Booster(params, binned.subset(np.flatnonzero(rows).tolist()))
-        for _ in range(rounds):
+        for _ in range(n_trees):
             booster.update()
         yield booster
 
 
-def logits_of(booster: Any, matrix: np.ndarray) -> np.ndarray:
+def raw_predictions(booster: Any, matrix: np.ndarray) -> np.ndarray:
     """`booster` may be its stored text."""
     if isinstance(booster, str):
         booster = lightgbm().Booster(model_str=booster)

@@ -1,135 +1,98 @@
-"""From a site's evidence to its verdict, and the sentences that explain it."""
+"""From a client's evidence to its verdict. `report/explanations.py` puts that into sentences."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from enum import StrEnum, auto
 
-import numpy as np
+from fedbenefit.decision.borrowing import Borrowed
+from fedbenefit.decision.results import ClientResult, Estimate, ModelMetrics
 
-from fedbenefit.decision.borrowing import borrow
 
-Z = 1.96
-Row = dict[str, Any]
-_MEASURES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "cost_weighted_accuracy": "cost-weighted accuracy",
+class Reason(StrEnum):
+    """The rules, in the order in which they are tried."""
+
+    TOO_FEW_ROWS = auto()
+    NO_FEDERATION = auto()
+    NO_USEFUL_MODEL = auto()
+    ONLY_JOINED_KEEPS_LIMIT = auto()
+    ONLY_ALONE_KEEPS_LIMIT = auto()
+    CLEAR_LOSS = auto()
+    UNDER_MARGIN = auto()
+    LESS_FAIR = auto()
+    CLEAR_GAIN = auto()
+    BETTER_RISKS = auto()
+    BETTER_RISKS_ELSEWHERE = auto()
+    TOO_UNCERTAIN = auto()
+
+
+# With each rule's verdict, and whose evidence that rests on.
+_VERDICTS = {
+    Reason.TOO_FEW_ROWS: ("no_verdict", ""),
+    Reason.NO_FEDERATION: ("no_verdict", ""),
+    Reason.NO_USEFUL_MODEL: ("no_verdict", ""),
+    Reason.ONLY_JOINED_KEEPS_LIMIT: ("join", "own"),
+    Reason.ONLY_ALONE_KEEPS_LIMIT: ("stay", "own"),
+    Reason.CLEAR_LOSS: ("stay", "own"),
+    Reason.UNDER_MARGIN: ("little_gain", "own"),
+    Reason.LESS_FAIR: ("unclear", ""),
+    Reason.CLEAR_GAIN: ("join", "own"),
+    Reason.BETTER_RISKS: ("lean_join", "own"),
+    Reason.BETTER_RISKS_ELSEWHERE: ("lean_join", "borrowed"),
+    Reason.TOO_UNCERTAIN: ("unclear", ""),
 }
 
 
-def borrowed_estimates(rows: Mapping[str, Row]) -> dict[str, Row]:
-    """By site. They rest on rounded figures, which is all that a remote site sends."""
-    usable = {name: row for name, row in rows.items() if not row.get("obstacle")}
-    found: dict[str, Row] = {name: {} for name in rows}
-    sizes = np.array([row["n"] for row in usable.values()], float)
-    for gain, error, digits in (("gain", "gain_error", 4), ("brier_gain", "brier_error", 5)):
-        own = (np.round([row[key] for row in usable.values()], digits) for key in (gain, error))
-        for name, mean, spread in zip(usable, *borrow(*own, sizes), strict=True):  # type: ignore[call-arg]
-            found[name] |= {f"borrowed_{gain}": float(mean), f"borrowed_{error}": float(spread)}
-    return found
+def with_verdict(result: ClientResult, borrowed: Borrowed) -> ClientResult:
+    """The result with its `verdict`, `reason` and `evidence`."""
+    result = replace(result, borrowed_gain=borrowed.gain, borrowed_brier_gain=borrowed.brier_gain)
+    reason = _reason(result)
+    verdict, evidence = _VERDICTS[reason]
+    return replace(result, verdict=verdict, reason=reason.value, evidence=evidence)
 
 
-def concluded(row: Row, borrowed: Row, margin: float) -> Row:
-    """The row with its intervals, `verdict`, `text`, and whose `evidence` the verdict rests on."""
-    row = row | borrowed | {"margin": margin}
-    if "gain" in row:
-        for prefix, gain, error in (
-            ("", "gain", "gain_error"),
-            ("brier_", "brier_gain", "brier_error"),
-        ):
-            row[f"{prefix}low"] = row[gain] - Z * row[error]
-            row[f"{prefix}high"] = row[gain] + Z * row[error]
-    verdict, text = _without_verdict(row) or _on_the_limit(row) or _on_the_gain(row)
-    evidence = "borrowed" if verdict == "lean_join" and row["brier_low"] <= 0 else "own"
-    if verdict in ("unclear", "no_verdict"):
-        evidence = ""
-    note = row.get("limit_note") or ""
-    if verdict != "no_verdict" and not _on_the_limit(row):
-        text += _broken_limit(row)
-    return row | {"verdict": verdict, "evidence": evidence, "text": f"{text} {note}".strip()}
+def breaks_limit(result: ClientResult, side: ModelMetrics) -> bool:
+    """Whether that side's gap is clearly above an enforced limit."""
+    return bool(result.limit_enforced) and (side.gap_low or 0) > (result.limit or 0)
 
 
-def _without_verdict(row: Row) -> tuple[str, str] | None:
-    if row.get("obstacle") == "too_few_rows":
-        text = "No verdict: the site has under 10 people in one of the two classes."
-    elif row.get("obstacle") == "no_federation":
-        text = "No verdict: no other site has enough rows to contribute to a shared model."
-    elif not (row["beats_guessing_alone"] or row["beats_guessing_joined"]):
-        text = "No verdict: neither model is better than guessing."
-        if row["limit_enforced"] and (cost := row.get("limit_cost_joined", 0)) > row["margin"]:
-            text += f" The fairness limit costs the joined model {100 * cost:.1f} points."
-    else:
-        return None
-    if row["n"] >= 20 and math.isfinite(auc := row.get("federation_auc", math.nan)):
-        text += f" On its rows, the federation's model has an AUC of {auc:.2f}; guessing has 0.50."
-    return "no_verdict", text
-
-
-def _on_the_limit(row: Row) -> tuple[str, str] | None:
-    for verdict, keeper, breaker in (("join", "joined", "alone"), ("stay", "alone", "joined")):
-        # A constant model keeps every limit, so the keeper must be of some use.
-        if (
-            row["limit_enforced"]
-            and row[f"gap_{keeper}"] <= row["limit"] < row[f"gap_low_{breaker}"]
-            and row[f"beats_guessing_{keeper}"]
-            and row[keeper] > row["guessing"] + row["margin"]
-        ):
-            return verdict, (
-                f"{'Join' if verdict == 'join' else 'Stay alone'}: only the {keeper} model keeps "
-                f"the fairness limit. Its gap is {100 * row[f'gap_{keeper}']:.1f} points, against "
-                f"{100 * row[f'gap_{breaker}']:.1f}."
-            )
-    return None
-
-
-def _broken_limit(row: Row) -> str:
-    """The gain compares like with like only if both sides keep the limit."""
-    if not row["limit_enforced"]:
-        return ""
-    sides = [side for side in ("alone", "joined") if row[f"gap_low_{side}"] > row["limit"]]
-    if not sides:
-        return ""
-    who = "Both models clearly break" if len(sides) == 2 else f"The {sides[0]} model clearly breaks"
-    reachable = math.ceil(100 * max(row[f"gap_{side}"] for side in sides))
-    return (
-        f" {who} the fairness limit, since keeping it would cost too much of what a model gains "
-        f"over guessing. A limit of {reachable} points can be kept. A rule that may read the "
-        "attribute usually keeps a tighter one."
-    )
-
-
-def _on_the_gain(row: Row) -> tuple[str, str]:
-    change = (
-        f"Joining changes {_MEASURES[row['measure']]} by {_points(row['gain'])} points "
-        f"({_points(row['low'])} to {_points(row['high'])})."
-    )
-    if row["high"] < 0:
-        return "stay", f"Stay alone: the site's own model is clearly better. {change}"
-    if row["high"] < row["margin"]:
-        size = "The gain is real, but small." if row["low"] > 0 else "Any gain is small."
-        return "little_gain", f"Little to gain. {size} {change}"
-    if row["limit_enforced"] and row["gap_low_alone"] <= row["limit"] < row["gap_low_joined"]:
-        return "unclear", f"Unclear, since any gain may come from being less fair. {change}"
-    if row["low"] > 0:
-        return "join", f"Join: the joined model is clearly better. {change}"
-    if row["gain"] >= 0 and row["brier_gain"] >= 0:
-        lean = "Lean toward joining: the predicted risks are clearly better"
-        if row["brier_low"] > 0:
-            return "lean_join", f"{lean}, though the decisions are not yet. {change}"
-        # The others' gains say nothing about a site that is unlike them.
-        borrowed = row.get("borrowed_brier_gain", math.nan) - Z * row.get("borrowed_brier_error", 0)
-        if borrowed > 0 and row["federation_adds"]:
-            return "lean_join", f"{lean}, on evidence borrowed from the other sites. {change}"
-    return "unclear", f"Unclear. {change} About {rows_needed(row):,} rows would settle it."
-
-
-def rows_needed(row: Row) -> int:
+def rows_needed(gain: Estimate, n: int, margin: float) -> int:
     """If the gain held, the size at which its interval would clear 0 or stay under the margin."""
-    distance = max(abs(row["gain"]), row["margin"] - row["gain"], 1e-3)
-    rows = row["n"] * max(Z * row["gain_error"] / distance, 1.1) ** 2
+    distance = max(abs(gain.value), margin - gain.value, 1e-3)
+    rows = n * max((gain.high - gain.value) / distance, 1.1) ** 2
     unit = 10 ** max(int(math.log10(rows)) - 1, 1)
     return math.ceil(rows / unit) * unit
 
 
-def _points(share: float) -> str:
-    return f"{100 * share:+.1f}".replace("-0.0", "+0.0").replace("-", "−")
+def _reason(result: ClientResult) -> Reason:
+    if result.obstacle:
+        return Reason(result.obstacle)
+    alone, joined, gain, brier_gain = result.alone, result.joined, result.gain, result.brier_gain
+    assert alone and joined and gain and brier_gain
+    if not (alone.beats_guessing or joined.beats_guessing):
+        return Reason.NO_USEFUL_MODEL
+    if breaks_limit(result, alone) and _usefully_keeps_limit(result, joined):
+        return Reason.ONLY_JOINED_KEEPS_LIMIT
+    if breaks_limit(result, joined) and _usefully_keeps_limit(result, alone):
+        return Reason.ONLY_ALONE_KEEPS_LIMIT
+    if gain.high < 0:
+        return Reason.CLEAR_LOSS
+    if gain.high < result.margin:
+        return Reason.UNDER_MARGIN
+    if breaks_limit(result, joined) and not breaks_limit(result, alone):
+        return Reason.LESS_FAIR
+    if gain.low > 0:
+        return Reason.CLEAR_GAIN
+    if gain.value >= 0 and brier_gain.value >= 0:
+        if brier_gain.low > 0:
+            return Reason.BETTER_RISKS
+        # The others' gains say nothing about a client that is unlike them.
+        borrowed = result.borrowed_brier_gain
+        if borrowed and borrowed.low > 0 and result.federation_adds:
+            return Reason.BETTER_RISKS_ELSEWHERE
+    return Reason.TOO_UNCERTAIN
+
+
+def _usefully_keeps_limit(result: ClientResult, side: ModelMetrics) -> bool:
+    """A constant decision keeps every limit, so that alone is no merit."""
+    is_useful = side.beats_guessing and side.score > (result.guessing or 0) + result.margin
+    return is_useful and (side.gap or 0) <= (result.limit or 0)

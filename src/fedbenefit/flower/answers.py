@@ -10,7 +10,7 @@ from fedbenefit.config.specs import RunSpec
 from fedbenefit.flower.site import Refusal, Site
 from fedbenefit.flower.wire import unpack
 from fedbenefit.methods.registry import BUILT_IN
-from fedbenefit.pipeline.clients import Member
+from fedbenefit.pipeline.clients import Client
 from fedbenefit.runtimes.protocol import Training
 from fedbenefit.training.runs import Run
 
@@ -21,7 +21,7 @@ QUESTIONS = {
     "train_round": "train",
     "count": "score",
 }
-OF_THE_DECISION = ("survey", "outline", "add_up", "assessment", "conclusion")
+OF_THE_DECISION = ("survey", "summary", "local_statistics", "assessment", "conclusion")
 
 
 def answer(site: Site, question: str, packed: bytes) -> Any:
@@ -47,10 +47,10 @@ def answer(site: Site, question: str, packed: bytes) -> Any:
     return getattr(stage, question)(_member(site, request.pop("study", None)), **request)
 
 
-def _member(site: Site, study: Mapping[str, Any] | None) -> Member:
+def _member(site: Site, study: Mapping[str, Any] | None) -> Client:
     if site.encoded:
         rows = unpack(Path(site.data).read_bytes())
-        return Member(site.client, lambda encoding: (rows, rows.take(slice(0))))
+        return Client(site.client, lambda encoding: (rows, rows.take(slice(0))))
     if study is None:
         raise Refusal("it holds a table, and the server sent no schema to encode it with.")
     # Imported here, because a node with encoded rows can do without pandas.
@@ -58,7 +58,7 @@ def _member(site: Site, study: Mapping[str, Any] | None) -> Member:
     from fedbenefit.flower.table import load_rows
 
     split = functools.partial(load_rows, site, Federation.model_validate(study))
-    return Member(site.client, functools.cache(split), min_cell=site.cell)
+    return Client(site.client, functools.cache(split), min_cell=site.cell)
 
 
 def _references(value: Any) -> Iterator[str]:

@@ -5,31 +5,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from fedbenefit.config.specs import Brief
+from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.errors import warn
 from fedbenefit.core.parallel import one_thread
 from fedbenefit.data.encoding import Encoding
 from fedbenefit.data.table.stated import units_of
-from fedbenefit.decision.assessment import Assessment, Row
-from fedbenefit.decision.disclosure import Outline
-from fedbenefit.decision.shared import Sums
+from fedbenefit.decision.assessment import Assessment
+from fedbenefit.decision.borrowing import Borrowed
+from fedbenefit.decision.federation.disclosure import ClientSummary
+from fedbenefit.decision.federation.statistics import Statistics
+from fedbenefit.decision.results import WITHHELD, ClientResult
 from fedbenefit.decision.stored import Decision
-from fedbenefit.decision.verdicts import concluded
 from fedbenefit.flower.own_file import OwnFile, study_of
 from fedbenefit.flower.site import Refusal, Site
-from fedbenefit.pipeline import decide
-from fedbenefit.pipeline.clients import Member
+from fedbenefit.pipeline import decide, federate
+from fedbenefit.pipeline.clients import Client
+from fedbenefit.report.terms import VERDICTS
 
 Told = Mapping[str, Any]
 """The options of the server's command that say how to read a file."""
-DIGITS = {
-    **dict.fromkeys(("gain", "gain_error", "gain_without_largest", "error_without_largest"), 4),
-    **dict.fromkeys(("brier_gain", "brier_error"), 5),
-}
-"""The figures of its answer that a site sends, and their decimals."""
-WITHHELD = "withheld"
 _PENDING = ".pending.npz"
 _READS = {"number": "number", "bins": "number", "category": "category"}
 
@@ -53,71 +47,83 @@ def survey(site: Site, told: Told, cell: int) -> dict[str, Any]:
     }
 
 
-def outline(site: Site, told: Told, brief: Brief) -> Outline:
-    return decide.outline(_member(site, told, brief), brief)
+def summary(site: Site, told: Told, config: DecisionConfig) -> ClientSummary:
+    return federate.summary(_client(site, told, config), config)
 
 
 @one_thread()
-def add_up(site: Site, told: Told, brief: Brief, encoding: Encoding, **round: Any) -> Sums:
-    member = _member(site, told, brief)
-    if not decide.outline(member, brief).contributes:
+def local_statistics(
+    site: Site, told: Told, config: DecisionConfig, encoding: Encoding, **request: Any
+) -> Statistics:
+    client = _client(site, told, config)
+    if not federate.summary(client, config).contributes:
         raise Refusal("it has too few rows to send sums of them.")
-    if any(_READS.get(e["kind"], "") != brief.kinds.get(e["column"]) for e in encoding):
-        raise Refusal("the server's encoding does not fit the columns that it outlined.")
-    return decide.add_up(member, brief, encoding=encoding, **round)
+    if any(_READS.get(e["kind"], "") != config.kinds.get(e["column"]) for e in encoding):
+        raise Refusal("the server's encoding does not fit the columns that it summarised.")
+    return federate.local_statistics(client, config, encoding=encoding, **request)
 
 
 @one_thread()
-def assessment(site: Site, told: Told, brief: Brief, run: str, **request: Any) -> Assessment:
+def assessment(
+    site: Site, told: Told, config: DecisionConfig, run: str, **request: Any
+) -> Assessment:
     """The whole assessment waits on disk for the last message, in case the node restarts."""
-    found = decide.assessment(_member(site, told, brief), brief=brief, **request)
-    Decision(run, {site.client: found}, "").save(Path(site.folder, _PENDING))
-    row = found.row
-    if _withholds(site, brief, row):
-        return Assessment({"obstacle": WITHHELD})
-    sent = {key: float(np.round(row[key], DIGITS[key])) for key in DIGITS if key in row}
-    plain = {key: row[key] for key in ("n", "obstacle", "limit_enforced") if key in row}
-    return Assessment(plain | sent)
+    assessed = decide.assessment(_client(site, told, config), config=config, **request)
+    Decision(run, {site.client: assessed}, "").save(Path(site.folder, _PENDING))
+    return _disclosed(site, config, assessed.result)
 
 
 def conclusion(
-    site: Site, told: Told, brief: Brief, run: str, borrowed: Row, contributed: bool
-) -> Row:
-    """Writes the site's own answer. Its sentences stay here, since they can name a small group."""
+    site: Site, told: Told, config: DecisionConfig, run: str, borrowed: Borrowed, **_: Any
+) -> Assessment:
+    """Concludes from its own whole assessment, and writes the site's answer."""
     pending = Path(site.folder, _PENDING)
     if not pending.is_file() or (decision := Decision.load(pending)).dataset != run:
         raise Refusal("another run has asked it in between. Run one at a time.")
-    found = decision.sites[site.client]
-    borrowed = {key: value for key, value in borrowed.items() if key.startswith("borrowed_")}
-    row = concluded(found.row | {"contributed": contributed}, borrowed, brief.margin)
+    concluded = decide.conclusion(Client(site.client), decision.clients[site.client], borrowed)
     if site.out:
-        _publish(site, OwnFile(site, told), brief, replace(found, row=row))
+        _publish(site, OwnFile(site, told), config, concluded)
     pending.unlink()
-    for finding in found.findings:
+    for finding in concluded.findings:
         warn(str(finding))
-    print(f"{site.client}: {row['text']}", flush=True)
-    if _withholds(site, brief, row):
-        return {"verdict": WITHHELD, "evidence": ""}
-    return {key: row[key] for key in ("verdict", "evidence")}
+    print(f"{site.client}: {concluded.result.text}", flush=True)
+    return _disclosed(site, config, concluded.result)
 
 
-def _publish(site: Site, file: OwnFile, brief: Brief, found: Assessment) -> None:
+def _publish(site: Site, file: OwnFile, config: DecisionConfig, found: Assessment) -> None:
     # Imported here, because only the last message needs the pages.
     from fedbenefit.pipeline.publish import publish_site
 
-    attributes = list(brief.attributes)
-    study = study_of(file.told, attributes, brief.kinds)
-    study["decision"] = {"attribute_at_decision": brief.attribute_at_decision}
+    attributes = list(config.attributes)
+    study = study_of(file.told, attributes, config.kinds)
+    study["decision"] = {"attribute_at_decision": config.attribute_at_decision}
     reading = file.source.model_dump(include={"missing", "missing_by_column", "same", "decimal"})
-    reading["units"] = units_of(file.table, brief.kinds)
+    reading["units"] = units_of(file.table, config.kinds)
     decision = Decision("data", {site.client: found}, "")
     publish_site(decision, study, reading | {"attributes": attributes}, Path(site.out))
 
 
-def _withholds(site: Site, brief: Brief, row: Row) -> bool:
-    return site.private or row["n"] < max(site.cell, brief.min_cell)
+def _disclosed(site: Site, config: DecisionConfig, result: ClientResult) -> Assessment:
+    """The site's own sentences stay here, since they can name a small group."""
+    if site.private or (result.n or 0) < max(site.cell, config.min_cell):
+        withheld = ClientResult(
+            client=result.client,
+            fairness=result.fairness,
+            limit=result.limit,
+            measure=result.measure,
+            margin=result.margin,
+            contributed=result.contributed,
+            verdict=WITHHELD,
+            obstacle=WITHHELD,
+            text="Withheld. The site keeps its answer to itself.",
+        )
+        return Assessment(withheld)
+    text = ""
+    if result.verdict:
+        text = f"{VERDICTS[result.verdict].words}. The site's own page gives the reasons."
+    return Assessment(replace(result.as_sent(), text=text))
 
 
-def _member(site: Site, told: Told, brief: Brief) -> Member:
-    rows = OwnFile(site, told).rows(brief)
-    return Member(site.client, table=lambda: rows, min_cell=site.cell)
+def _client(site: Site, told: Told, config: DecisionConfig) -> Client:
+    rows = OwnFile(site, told).rows(config)
+    return Client(site.client, table=lambda: rows, min_cell=site.cell)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fedbenefit.config.loading import merge, validate
-from fedbenefit.config.specs import Brief
+from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.config.study import Study
 from fedbenefit.core.csvfiles import write_table
 from fedbenefit.core.errors import UserError, suggest
@@ -16,17 +16,16 @@ from fedbenefit.core.lock import hold
 from fedbenefit.core.manifest import writing
 from fedbenefit.core.names import listed
 from fedbenefit.data.agreement import disagreements
-from fedbenefit.data.inputs import brief_of
+from fedbenefit.data.inputs import decision_config
 from fedbenefit.data.values import key_of
-from fedbenefit.decision.assessment import Assessment, Row
 from fedbenefit.decision.stored import Decision
-from fedbenefit.decision.verdicts import Z, borrowed_estimates
-from fedbenefit.flower.deciding import WITHHELD, conclusion, survey
+from fedbenefit.flower.deciding import survey
 from fedbenefit.flower.jobs import Decide
 from fedbenefit.flower.own_file import study_of
+from fedbenefit.pipeline import decide as stage
 from fedbenefit.pipeline.clients import Answer, Clients, Requests
-from fedbenefit.pipeline.decide import assessed, assessment, goal_of, outline
-from fedbenefit.report import html, terms
+from fedbenefit.pipeline.federate import summary
+from fedbenefit.report import html
 
 Ask = Callable[..., dict[str, Any]]
 Surveys = Mapping[str, Mapping[str, Any]]
@@ -45,16 +44,16 @@ class _Sites(Clients):
     dataset = "data"
 
     def __init__(
-        self, names: Sequence[str], ask: Ask, told: Mapping, brief: Brief, warn: Callable
+        self, names: Sequence[str], ask: Ask, told: Mapping, config: DecisionConfig, warn: Callable
     ) -> None:
         self.names, self._ask, self._warn = list(names), ask, warn
-        self._common, self._run = {"told": told, "brief": brief}, uuid.uuid4().hex
+        self._common, self._run = {"told": told, "config": config}, uuid.uuid4().hex
 
     def ask(self, question: Callable[..., Answer], requests: Requests) -> dict[str, Answer]:
-        common = self._common | ({"run": self._run} if question in (assessment, conclusion) else {})
+        is_stateful = question in (stage.assessment, stage.conclusion)
+        common = self._common | ({"run": self._run} if is_stateful else {})
         answers = self._ask(question, {name: {**requests[name], **common} for name in requests})
-        if question is outline:
-            self.outlines = answers
+        if question is summary:
             for text in _agreed({name: each.columns for name, each in answers.items()}):
                 self._warn(text)
         return answers
@@ -80,27 +79,12 @@ def decide(
     request = {"told": task.told, "cell": draft(task).decision.min_cell}
     surveys = ask(survey, dict.fromkeys(names, request))
     study = settled(task, surveys, warn)
-    brief = brief_of(study, _Sites.dataset)
-    sites = _Sites(names, ask, task.told, brief, warn)
-    found, largest, findings = assessed(sites, brief, _objectives(task, study))
-    for finding in findings:
+    config = decision_config(study, _Sites.dataset)
+    sites = _Sites(names, ask, task.told, config, warn)
+    decision = stage.decide(sites, config, _objectives(task, study))
+    for finding in decision.findings:
         tell(f"Warning: {finding}")
-    rows = {name: site.row for name, site in found.items()}
-    borrowed = borrowed_estimates(rows)
-    verdicts = sites.ask(
-        conclusion,
-        {n: {"borrowed": borrowed[n], "contributed": rows[n]["contributed"]} for n in names},
-    )
-    goal = goal_of(brief, sites.outlines)
-    common = {"measure": goal.measure, "limit": goal.limit, "margin": brief.margin}
-    common["fairness"] = goal.fairness if brief.attributes else ""
-    answers = {n: Assessment(_row(common | rows[n] | borrowed[n] | verdicts[n])) for n in names}
-    _write(
-        Decision(sites.dataset, answers, largest, findings=findings),
-        study,
-        warnings,
-        Path(task.out),
-    )
+    _write(decision, study, warnings, Path(task.out))
 
 
 def draft(task: Decide) -> Study:
@@ -139,7 +123,7 @@ def settled(task: Decide, surveys: Surveys, warn: Callable[[str], None]) -> Stud
             warn(f"The value of {value} is rare or absent at every site. Is it spelt right?")
     attributes = surveys[ranked[0]]["attributes"]
     study = validate(merge(study_of(task.told, attributes, kinds), task.keys))
-    if not brief_of(study, _Sites.dataset).kinds:
+    if not decision_config(study, _Sites.dataset).kinds:
         raise UserError("No column is left to learn from. Keep one with --number or --category.")
     return study
 
@@ -162,16 +146,6 @@ def _objectives(task: Decide, study: Study) -> dict[str, str]:
             raise UserError(f"The objective {spec!r} is not a sensitive attribute. {known}")
         chosen[client] = name
     return chosen
-
-
-def _row(row: Row) -> Row:
-    text = f"{terms.VERDICTS[row['verdict']].words}."
-    if row["verdict"] == WITHHELD:
-        return row | {"text": f"{text} The site keeps its answer to itself."}
-    for prefix in ("", "brier_") if "gain" in row else ():
-        gain, error = row[f"{prefix}gain"], row["brier_error" if prefix else "gain_error"]
-        row = row | {f"{prefix}low": gain - Z * error, f"{prefix}high": gain + Z * error}
-    return row | {"text": f"{text} The site's own page gives the reasons."}
 
 
 _TABLES = ("decision", "decision_summary", "data_checks")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.config.loading import validate
-from fedbenefit.config.specs import Brief
+from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.errors import warn
 from fedbenefit.data.attributes import parts_of
 from fedbenefit.data.columns import CLIENT, LABEL, PERSON
@@ -131,10 +131,10 @@ class OwnFile:
         column = self._column(name)
         return column.n_distinct(~self.table.missing(column)) > 1
 
-    def rows(self, brief: Brief) -> pd.DataFrame:
-        kinds = dict(brief.kinds)
-        for attribute in brief.attributes:
-            for part in parts_of(brief.attributes, attribute["name"]):
+    def rows(self, config: DecisionConfig) -> pd.DataFrame:
+        kinds = dict(config.kinds)
+        for attribute in config.attributes:
+            for part in parts_of(config.attributes, attribute["name"]):
                 name = part.get("column") or part["name"]
                 kinds[name] = "number" if part.get("cuts") else kinds.get(name, "category")
         rows: dict[str, Any] = {LABEL: self.labels()}

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fedbenefit.core.rows import width_of
-from fedbenefit.data.inputs import brief_of
-from fedbenefit.decision.disclosure import merged_encoding
+from fedbenefit.data.inputs import decision_config
+from fedbenefit.decision.federation.disclosure import merged_encoding
+from fedbenefit.decision.results import sent_fields
 from fedbenefit.flower import deciding
 from fedbenefit.flower.decision import settled
 from fedbenefit.flower.jobs import Decide
@@ -23,25 +24,22 @@ def preview(site: Site) -> Iterator[str]:
     yield "\n2. The columns' names and types:"
     yield from (f"   {key}: {as_json(value)}" for key, value in survey.items())
     task = Decide(told=told, keys={"decision": {"min_cell": site.cell}}, objectives={}, out="")
-    brief = brief_of(settled(task, {site.client: survey}, lambda text: None), "data")
-    outline = deciding.outline(site, told, brief)
+    config = decision_config(settled(task, {site.client: survey}, lambda text: None), "data")
+    summary = deciding.summary(site, told, config)
     yield "\n3. The counts, levels and scales that are not too small to give:"
-    yield f"   rows: {as_json(outline.n)}, positive: {as_json(outline.positives)}"
-    yield from (f"   {name}: {as_json(facts)}" for name, facts in outline.columns.items())
-    if outline.contributes:
-        width = width_of(merged_encoding({site.client: outline}, brief.kinds))
+    yield f"   rows: {as_json(summary.n)}, positive: {as_json(summary.positives)}"
+    yield from (f"   {name}: {as_json(facts)}" for name, facts in summary.columns.items())
+    if summary.contributes:
+        width = width_of(merged_encoding({site.client: summary}, config.kinds))
         yield (
-            "\n4. In each round of training, for each shared model, sums over all rows: a loss, a "
-            f"bias, a gradient of about {width} numbers, and a Hessian of about {width} × {width}. "
+            "\n4. In each round of training, for each shared model, sums over all rows: a loss, an "
+            f"intercept, a gradient of about {width} numbers, and a Hessian of that size squared. "
             "They have no entry for a level or bin under the cell size."
         )
     else:
         yield "\n4. No sums for training, as the site has too few rows. It still gets its answer."
-    if site.private or outline.n is None:
+    if site.private or summary.n is None:
         yield "\n5. Nothing of its answer: the server sees the verdict 'withheld'."
     else:
-        yield (
-            "\n5. Its size, its verdict and whose evidence that rests on, whether the fairness "
-            f"limit was enforced, and, rounded: {', '.join(deciding.DIGITS)}. "
-            "--private keeps these here."
-        )
+        names = ", ".join(sent_fields())
+        yield f"\n5. Of its answer, with estimates rounded: {names}. --private keeps these here."

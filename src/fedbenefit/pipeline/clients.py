@@ -1,6 +1,6 @@
 """All that a stage knows of the clients: it can put a question to each.
 
-A question is a function of one `Member` and a request. It runs where that member's rows are, and
+A question is a function of one `Client` and a request. It runs where that client's rows are, and
 only its result comes back.
 """
 
@@ -29,7 +29,7 @@ def _absent(*_: object) -> NoReturn:
 
 
 @dataclass
-class Member:
+class Client:
     """One client's side. The grid asks for its encoded rows, and the decision for its table."""
 
     name: str
@@ -38,13 +38,13 @@ class Member:
     table: Callable[[], "pd.DataFrame"] = _absent
     min_cell: int = 0
     """Its operator's own minimum cell size."""
-    kept: dict[str, Any] = field(default_factory=dict)
+    cache: dict[str, Any] = field(default_factory=dict)
     """Saves work between questions. No answer may depend on it."""
 
     def training_client(self, encoding: str) -> TrainingClient:
-        if (key := f"training {encoding}") not in self.kept:
-            self.kept[key] = TrainingClient(self.name, self.split(encoding)[0])
-        return self.kept[key]
+        if (key := f"training {encoding}") not in self.cache:
+            self.cache[key] = TrainingClient(self.name, self.split(encoding)[0])
+        return self.cache[key]
 
 
 class Clients(ABC):
@@ -66,18 +66,22 @@ class Clients(ABC):
         """For a question that is worth a process of its own."""
         return self.ask(question, requests)
 
+    def sum(self, question: Callable[..., Answer], requests: Requests) -> dict[str, Answer]:
+        """One total for each contributor, for a question whose answers are sums over rows."""
+        return self.ask(question, requests)
+
 
 class _InThisProcess(Clients):
-    members: dict[str, Member]
+    by_name: dict[str, Client]
     cores: int
 
     def ask(self, question: Callable[..., Answer], requests: Requests) -> dict[str, Answer]:
-        return {name: question(self.members[name], **asked) for name, asked in requests.items()}
+        return {name: question(self.by_name[name], **asked) for name, asked in requests.items()}
 
     def ask_in_parallel(
         self, question: Callable[..., Answer], requests: Requests
     ) -> dict[str, Answer]:
-        calls = [partial(question, self.members[name], **asked) for name, asked in requests.items()]
+        calls = [partial(question, self.by_name[name], **asked) for name, asked in requests.items()]
         return dict(zip(requests, in_parallel(calls, self.cores), strict=True))
 
 
@@ -89,8 +93,8 @@ class LocalTables(_InThisProcess):
     ) -> None:
         self.dataset, self.rows, self.cores, self.synthetic = dataset, rows, cores, synthetic
         places = rows.groupby(CLIENT, sort=False, observed=True).indices
-        self.members = {str(c): Member(str(c), table=partial(rows.take, places[c])) for c in places}
-        self.names = list(self.members)
+        self.by_name = {str(c): Client(str(c), table=partial(rows.take, places[c])) for c in places}
+        self.names = list(self.by_name)
 
 
 class LocalClients(_InThisProcess):
@@ -102,7 +106,7 @@ class LocalClients(_InThisProcess):
         self.dataset, self.names = first.name, list(first.train)
         self.groups, self.synthetic = first.groups, first.synthetic
         self.encodings = {name: data.encoding for name, data in encoded.items()}
-        self.members = {name: Member(name, partial(self._split, name)) for name in self.names}
+        self.by_name = {name: Client(name, partial(self._split, name)) for name in self.names}
 
     def _split(self, client: str, encoding: str) -> tuple[Rows, Rows]:
         return self.encoded[encoding].train[client], self.encoded[encoding].test[client]

@@ -8,7 +8,7 @@ from fedbenefit.core.names import fold
 from fedbenefit.core.notions import DEMOGRAPHIC_PARITY, NOTIONS
 from fedbenefit.core.rates import label_disparity
 from fedbenefit.data.objectives import objective_by_rule
-from fedbenefit.pipeline.clients import Clients, LocalClients, Member
+from fedbenefit.pipeline.clients import Client, Clients, LocalClients
 from fedbenefit.pipeline.train import outcome
 from fedbenefit.training.runs import Run
 
@@ -36,16 +36,16 @@ def objectives_of(described: list[dict[str, Any]]) -> dict[str, str]:
 
 
 def description(
-    member: Member, rule: str, stated: str, plain: Run | None, in_full: bool
+    client: Client, rule: str, stated: str, plain: Run | None, in_full: bool
 ) -> dict[str, Any]:
-    train, test = member.split("default")
-    if member.min_cell and min(train.n_people, test.n_people) < member.min_cell:
+    train, test = client.split("default")
+    if client.min_cell and min(train.n_people, test.n_people) < client.min_cell:
         raise Refusal(
             "its training or test rows are of fewer people than its minimum cell size. Change "
             "`test_share`, or take it out of `clients`."
         )
     needs_model = in_full or rule == "local_model"
-    models = outcome(member, plain, "").models if plain and needs_model else []
+    models = outcome(client, plain, "").models if plain and needs_model else []
     notion = NOTIONS[plain.spec.fairness] if plain else DEMOGRAPHIC_PARITY
     by_rule = objective_by_rule(train, stated, next(iter(models), None), notion)
     facts = {"objective": by_rule[rule], "n_train": len(train), "n_test": len(test)}

@@ -46,7 +46,7 @@ class Plan:
         }
         self.sweeps = [name for name, present in sweeps.items() if present]
         federated = [run for run in runs if run.is_federated]
-        self.challengers = _challengers(study, federated)
+        self.compared_runs = _challengers(study, federated)
         figures, self.left_out = (
             ([], {})
             if not self.has_grid

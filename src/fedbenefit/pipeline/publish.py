@@ -114,10 +114,9 @@ def write_sites(
     names = _site_files(decisions)
     with writing(folder, names, within=("sites/",)):
         for decision in decisions:
-            tables = decision.tables()
-            for row in tables["decision"].to_dict("records"):
-                own = folder / _site_folder(decisions, decision, row["client"])
-                _write_site(decision, tables, row, study, reading, own)
+            for client in decision.clients:
+                own = folder / _site_folder(decisions, decision, client)
+                _write_site(decision, client, study, reading, own)
     return [folder / name for name in names]
 
 
@@ -130,47 +129,41 @@ def _site_files(decisions: Sequence[Decision]) -> list[str]:
     return [
         f"{_site_folder(decisions, decision, client)}/{name}"
         for decision in decisions
-        for client in decision.sites
+        for client in decision.clients
         for name in _own_files(decision, client)
     ]
 
 
 def _own_files(decision: Decision, client: str) -> list[str]:
-    return ["answer.html", *(f"{side}.npz" for side in decision.sites[client].models)]
+    return ["answer.html", *(f"{side}.npz" for side in decision.clients[client].models)]
 
 
 def publish_site(
     decision: Decision, study: Mapping[str, Any], reading: Mapping[str, Any], folder: Path
 ) -> None:
     """On a site's own machine, from a decision that holds only that site."""
-    tables = decision.tables()
-    (row,) = tables["decision"].to_dict("records")
-    with writing(folder, [*_own_files(decision, row["client"]), "tables/decision.csv"], SITE_FILES):
-        _write_site(decision, tables, row, study, reading, folder)
-        write_table(tables["decision"], folder / "tables" / "decision.csv")
+    (client,) = decision.clients
+    with writing(folder, [*_own_files(decision, client), "tables/decision.csv"], SITE_FILES):
+        _write_site(decision, client, study, reading, folder)
+        write_table(decision.tables()["decision"], folder / "tables" / "decision.csv")
 
 
 def _write_site(
     decision: Decision,
-    tables: Mapping[str, pd.DataFrame],
-    row: Mapping[str, Any],
+    client: str,
     study: Mapping[str, Any],
     reading: Mapping[str, Any],
     folder: Path,
 ) -> None:
     from fedbenefit.report.site import render
 
-    site = decision.sites[row["client"]]
-    groups, curves = (
-        table[table["client"] == row["client"]]
-        for table in (tables["decision_groups"], tables["decision_curves"])
+    assessment, findings = decision.clients[client], decision.findings_of(client)
+    page = render(
+        assessment, study, findings, dataset=decision.dataset, synthetic=decision.synthetic
     )
-    write_text(
-        folder / "answer.html",
-        render(row, groups, curves, study, decision.findings_of(row["client"])),
-    )
-    for side in site.models:
-        save_model(folder / f"{side}.npz", site, side, reading)
+    write_text(folder / "answer.html", page)
+    for side, saved in assessment.models.items():
+        save_model(folder / f"{side}.npz", saved, reading)
 
 
 def folder_name(client: str) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 from fedbenefit.evaluation.counts import PairedCounts, count_pairs
 from fedbenefit.evaluation.summary import summarise
 from fedbenefit.evaluation.tables import result_tables
-from fedbenefit.pipeline.clients import Clients, Member
+from fedbenefit.pipeline.clients import Client, Clients
 from fedbenefit.pipeline.train import outcome
 from fedbenefit.training.runs import Run
 
@@ -31,8 +31,8 @@ def score(
     return result_tables(summaries, counts, clients.groups, synthetic=clients.synthetic, **verdicts)
 
 
-def count(member: Member, objective: str, runs: Sequence[Run]) -> PairedCounts:
-    outcomes = {run.spec.id: outcome(member, run, objective) for run in runs}
-    test = member.split("default")[1]
+def count(client: Client, objective: str, runs: Sequence[Run]) -> PairedCounts:
+    outcomes = {run.spec.id: outcome(client, run, objective) for run in runs}
+    test = client.split("default")[1]
     counts = count_pairs(test, objective, outcomes)
-    return counts.without_small_cells(test, member.min_cell) if member.min_cell else counts
+    return counts.without_small_cells(test, client.min_cell) if client.min_cell else counts

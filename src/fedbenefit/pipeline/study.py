@@ -8,13 +8,13 @@ import pandas as pd
 
 from fedbenefit.config.specs import RunSpec
 from fedbenefit.core.errors import UserError
-from fedbenefit.data.inputs import brief_of, input_roles, stated_objectives
+from fedbenefit.data.inputs import decision_config, input_roles, stated_objectives
 from fedbenefit.data.prepare import prepare
 from fedbenefit.decision.stored import Decision
 from fedbenefit.evaluation.overview import tuning_table
 from fedbenefit.evaluation.sweeps import sweep_table
-from fedbenefit.pipeline.challenge import challenge
 from fedbenefit.pipeline.clients import Clients, LocalClients, LocalTables
+from fedbenefit.pipeline.compare_methods import compare_methods
 from fedbenefit.pipeline.decide import decide
 from fedbenefit.pipeline.describe import describe, objectives_of
 from fedbenefit.pipeline.plan import Plan
@@ -45,11 +45,11 @@ def run_locally(
         objectives_of(tables["data"].to_dict("records")) if tables else plan.stated(dataset)
     )
     clients = LocalTables(dataset, rows, cores=cores)
-    brief = brief_of(plan.study, dataset)
-    decision = decide(clients, brief, objectives)
-    if plan.challengers:
-        chosen = [run for run in runs if run.spec in plan.challengers]
-        tables["decision_methods"] = challenge(clients, brief, objectives, chosen)
+    config = decision_config(plan.study, dataset)
+    decision = decide(clients, config, objectives)
+    if plan.compared_runs:
+        chosen = [run for run in runs if run.spec in plan.compared_runs]
+        tables["decision_methods"] = compare_methods(clients, config, objectives, chosen)
     return decision.tables() | tables, runs, decision
 
 

@@ -11,7 +11,7 @@ from fedbenefit.core.errors import Refusal
 from fedbenefit.core.models import Model
 from fedbenefit.core.rows import has_small_cell, width_of
 from fedbenefit.methods.base import Method
-from fedbenefit.pipeline.clients import Clients, LocalClients, Member
+from fedbenefit.pipeline.clients import Client, Clients, LocalClients
 from fedbenefit.runtimes.protocol import Introduction, Payload, Training
 from fedbenefit.runtimes.server import federate
 from fedbenefit.training.alone import fit_alone, fit_pooled, is_slow, load_solver
@@ -60,11 +60,11 @@ def train(
     return list(runs)
 
 
-def outcome(member: Member, run: Run, objective: str) -> Outcome:
+def outcome(client: Client, run: Run, objective: str) -> Outcome:
     """On a client: its models and test predictions."""
     if not isinstance(run, Unfinished):
-        return run.outcomes[member.name]
-    rows = member.split(run.spec.encoding)
+        return run.outcomes[client.name]
+    rows = client.split(run.spec.encoding)
     if run.spec.federation == POOLED:
         raise Refusal(f"{run.spec.method} needs all clients' rows in one place.")
     if run.spec.federation == NONE:
@@ -72,25 +72,25 @@ def outcome(member: Member, run: Run, objective: str) -> Outcome:
     return outcome_of(run.spec, run.trainings, run.finals, *rows, objective, run.groups)
 
 
-def introduce(member: Member, encoding: str, trainings: Sequence[Training]) -> Introduction:
-    _check_cells(member, encoding, [each for each in trainings if member.name in each.clients])
-    return member.training_client(encoding).introduce(trainings)
+def introduce(client: Client, encoding: str, trainings: Sequence[Training]) -> Introduction:
+    _check_cells(client, encoding, [each for each in trainings if client.name in each.clients])
+    return client.training_client(encoding).introduce(trainings)
 
 
 def train_round(
-    member: Member,
+    client: Client,
     encoding: str,
     trainings: Sequence[Training],
     round: int,
     payloads: Mapping[int, Payload],
 ) -> dict[int, Payload]:
-    _check_cells(member, encoding, [trainings[i] for i in payloads])
-    return member.training_client(encoding).train(trainings, round, payloads)
+    _check_cells(client, encoding, [trainings[i] for i in payloads])
+    return client.training_client(encoding).train(trainings, round, payloads)
 
 
-def _check_cells(member: Member, encoding: str, trainings: Sequence[Training]) -> None:
+def _check_cells(client: Client, encoding: str, trainings: Sequence[Training]) -> None:
     """Whatever a method sends beside its weights is taken to be by group and label."""
-    if not member.min_cell:
+    if not client.min_cell:
         return
     for training in trainings:
         kind = type(training.new_method())
@@ -98,8 +98,8 @@ def _check_cells(member: Member, encoding: str, trainings: Sequence[Training]) -
         if all(getattr(kind, hook, None) is getattr(Method, hook, None) for hook in hooks):
             continue
         # With the rows of unknown group, which the client's size would give by subtraction.
-        rows = member.training_client(encoding).trainer(training).rows
-        if has_small_cell(rows.people(training.attribute), member.min_cell):
+        rows = client.training_client(encoding).trainer(training).rows
+        if has_small_cell(rows.people(training.attribute), client.min_cell):
             cells = f"{training.attribute} and label" if training.attribute else "label"
             raise Refusal(
                 f"{training.method} sends figures by {cells}, and one such cell is under its "
@@ -151,7 +151,7 @@ def _finished(
     objectives: Mapping[str, str],
 ) -> Run:
     if run.spec.federation == POOLED:
-        rows = {name: member.split(run.spec.encoding) for name, member in clients.members.items()}
+        rows = {name: client.split(run.spec.encoding) for name, client in clients.by_name.items()}
         return Run(run.spec, run.seeds, run.params, run.encoding, fit_pooled(run.spec, rows))
     served = run.spec.clients_served(clients.names, objectives)
     requests = {name: {"run": run, "objective": objectives.get(name, "")} for name in served}
@@ -159,7 +159,7 @@ def _finished(
     points = []
     for seed, (training, history) in zip(run.seeds, on_label, strict=False):
         trained = [
-            clients.members[name].training_client(run.spec.encoding) for name in training.clients
+            clients.by_name[name].training_client(run.spec.encoding) for name in training.clients
         ]
         points += [{"seed": seed, **point} for point in convergence(trained, training, history)]
     if is_slow(run.spec):

@@ -10,6 +10,7 @@ import numpy as np
 from fedbenefit.core.models import Classifier
 from fedbenefit.data.encoding import Encoding
 from fedbenefit.decision.model import SiteModel
+from fedbenefit.decision.terms import Trees
 
 _MISSING_CODES = [1.0 - 10**digits for digits in range(2, 10)]  # -99, -999, ...
 # In standard deviations. Adult's capital gain reaches 13 in all rows, and far more in a sample.
@@ -82,13 +83,14 @@ def _hull(spans: Sequence[Span]) -> Span:
 
 def _extremes(model: SiteModel) -> dict[str, Span]:
     """Each number's least and greatest value at the site, which LightGBM keeps with its trees."""
-    line = re.search(rb"^feature_infos=(.*)$", model.trees.tobytes(), re.MULTILINE)
+    text = next((term.text for term in model.terms if isinstance(term, Trees)), "")
+    line = re.search(r"^feature_infos=(.*)$", text, re.MULTILINE)
     numbers = [entry for entry in model.own_encoding if entry["kind"] == "number"]
     extremes = {}
     # The numbers are the trees' first inputs. A constant one has "none".
     for entry, info in zip(numbers, line[1].split() if line else (), strict=False):
-        if info.startswith(b"["):
-            low, high = (float(end) * entry["scale"] for end in info[1:-1].split(b":"))
+        if info.startswith("["):
+            low, high = (float(end) * entry["scale"] for end in info[1:-1].split(":"))
             slack = 1e-6 * (high - low)  # the trees saw single precision
             extremes[entry["column"]] = (
                 entry["offset"] + low - slack,

@@ -2,55 +2,85 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
+from fedbenefit.core.findings import Finding
+from fedbenefit.decision.results import ClientResult, MeanGain
 from fedbenefit.decision.tables import findings_in
 from fedbenefit.report import gains, terms
 from fedbenefit.report.caveats import title
 from fedbenefit.report.options import Tables
-from fedbenefit.report.terms import Row
 
 
-def decisions(tables: Tables, study: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """One for each dataset. A Flower server's table lacks most figures, and whole sites'."""
-    rows, summary = (
-        terms.records(tables.get(name, [])) for name in ("decision", "decision_summary")
-    )
-    checks = tables.get("data_checks")
-    return [
-        _of_dataset(
-            [row for row in rows if row["dataset"] == name],
-            {
-                row["scope"]: row
-                for row in summary
-                if row["dataset"] == name and terms.has_gain(row)
-            },
+@dataclass(frozen=True)
+class Consortium:
+    """One dataset's part of the page. A Flower server lacks most figures, and whole sites'."""
+
+    title: str
+    predicted: str
+    results: list[ClientResult]
+    means: dict[str, MeanGain]
+    """By scope."""
+    findings: list[Finding]
+
+    @property
+    def compared(self) -> list[ClientResult]:
+        return gains.ranked(self.results)
+
+    @property
+    def picture(self) -> str:
+        return gains.picture(self.results, self.means.get("all")) if self.compared else ""
+
+    @property
+    def measure(self) -> terms.MeasureWords:
+        return terms.measure(self.results)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counts = Counter(result.verdict for result in self.results)
+        return {verdict: counts[verdict] for verdict in terms.VERDICTS if counts[verdict]}
+
+    @property
+    def borrowed(self) -> int:
+        return sum(result.evidence == "borrowed" for result in self.results)
+
+    @property
+    def useless(self) -> int:
+        """A site that could be compared lacks a verdict only if neither side beats guessing."""
+        return sum(result.verdict == "no_verdict" for result in self.compared)
+
+    @property
+    def limit(self) -> float | None:
+        return self.results[0].limit
+
+    @property
+    def gap(self) -> str:
+        return terms.GAPS.get(self.results[0].fairness, "the decisions")
+
+    @property
+    def unenforced(self) -> int:
+        return sum(not result.limit_enforced for result in self.compared)
+
+
+def decisions(tables: Tables, study: Mapping[str, Any]) -> list[Consortium]:
+    """One for each dataset."""
+    consortia = []
+    for dataset in tables["decision"]["dataset"].unique() if "decision" in tables else ():
+        own = {
+            name: tables[name][tables[name]["dataset"] == dataset]
+            for name in ("decision", "decision_summary", "data_checks")
+            if name in tables
+        }
+        results = list(map(ClientResult.from_record, own["decision"].to_dict("records")))
+        means = map(MeanGain.from_record, own["decision_summary"].to_dict("records"))
+        consortia.append(
+            Consortium(
+                title(dataset),
+                terms.predicted(study, dataset),
+                results,
+                {mean.scope: mean for mean in means if mean.gain is not None},
+                findings_in(own["data_checks"]) if "data_checks" in own else [],
+            )
         )
-        | {"title": title(name), "predicted": terms.predicted(study, name)}
-        | {"findings": [] if checks is None else findings_in(checks[checks["dataset"] == name])}
-        for name in dict.fromkeys(row["dataset"] for row in rows)
-    ]
-
-
-def _of_dataset(rows: list[Row], means: dict[str, Row]) -> dict[str, Any]:
-    compared = sorted(filter(terms.has_gain, rows), key=lambda row: -row["gain"])
-    counts = Counter(row["verdict"] for row in rows)
-    limited = [row for row in rows if row["limit"] is not None]
-    return {
-        "compared": compared,
-        "others": [row for row in rows if not terms.has_gain(row)],
-        "total": len(rows),
-        "means": means,
-        "picture": gains.picture(rows, means.get("all")) if compared else None,
-        "measure": terms.measure(rows),
-        "counts": {verdict: counts[verdict] for verdict in terms.VERDICTS if counts[verdict]},
-        "borrowed": sum(row["evidence"] == "borrowed" for row in rows),
-        # A site that could be compared lacks a verdict only if neither side beats guessing.
-        "useless": sum(row["verdict"] == "no_verdict" for row in compared),
-        "limit": limited[0]["limit"] if limited else None,
-        "gap": terms.GAPS.get(limited[0]["fairness"], "the decisions") if limited else None,
-        "unenforced": sum(
-            row["limit"] is not None and row["limit_enforced"] is False for row in compared
-        ),
-        "has_scores": any(row["alone"] is not None for row in compared),
-    }
+    return consortia

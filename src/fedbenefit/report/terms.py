@@ -1,15 +1,16 @@
-"""The decision's rows as the pages read them, and plain words for what they hold."""
+"""Plain words and looks for what the decision's results hold."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-import pandas as pd
-
+from fedbenefit.decision.measures import MEASURES
+from fedbenefit.decision.results import ClientResult
 from fedbenefit.report.templating import short
 
-Row = Mapping[str, Any]
-Rows: TypeAlias = pd.DataFrame | Iterable[Row]
+
+class MeasureWords(NamedTuple):
+    title: str
+    definition: str
 
 
 class Look(NamedTuple):
@@ -30,17 +31,6 @@ VERDICTS = {
     "no_verdict": Look("No verdict", "#6b4c9a", "M-4-4l8 8m0-8l-8 8", False),
     "withheld": Look("Withheld", "#5d6771", "M-4 0h8", False),
 }
-_MEASURES = {
-    "accuracy": ("accuracy", "the share of decisions that are right"),
-    "balanced_accuracy": (
-        "balanced accuracy",
-        "the mean of the share of cases caught and the share of the others cleared",
-    ),
-    "cost_weighted_accuracy": (
-        "cost-weighted accuracy",
-        "the share of right decisions, with each case weighted by the cost of missing it",
-    ),
-}
 GAPS = {
     "demographic_parity": "how often people are flagged",
     "equal_opportunity": "how often cases are caught",
@@ -52,25 +42,11 @@ _CENSUS = {
 }
 
 
-def filled(row: Row) -> Row:
-    """An empty or absent cell reads as None. NaN would count as true."""
-    return defaultdict(lambda: None, {k: v for k, v in row.items() if pd.notna(v) and v != ""})
-
-
-def records(rows: Rows) -> list[Row]:
-    listed: Any = rows.to_dict("records") if isinstance(rows, pd.DataFrame) else rows
-    return [filled(row) for row in listed]
-
-
-def has_gain(row: Row) -> bool:
-    """Without a federation, the table's joined side only repeats the site's own."""
-    return not row["obstacle"] and None not in (row["gain"], row["low"], row["high"])
-
-
-def measure(rows: Iterable[Row]) -> tuple[str, str]:
-    """Its name and its meaning."""
-    name = next((row["measure"] for row in rows if row["measure"]), "")
-    return _MEASURES.get(name, ("score", "the measure that the study chose"))
+def measure(results: Iterable[ClientResult]) -> MeasureWords:
+    for result in results:
+        if kind := MEASURES.get(result.measure):
+            return MeasureWords(kind.title, kind.definition)
+    return MeasureWords("score", "the measure that the study chose")
 
 
 def predicted(study: Mapping[str, Any], dataset: str | None) -> str:

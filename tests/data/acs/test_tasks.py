@@ -8,7 +8,7 @@ from fedbenefit.core.errors import UserError
 from fedbenefit.data.acs import census, synthetic
 from fedbenefit.data.acs.tasks import RACE_FLAGS, TASKS
 from fedbenefit.data.columns import CLIENT, LABEL, TEST
-from fedbenefit.data.inputs import bias_steps, brief_of, input_roles, stated_objectives
+from fedbenefit.data.inputs import bias_steps, decision_config, input_roles, stated_objectives
 from fedbenefit.data.prepare import prepare
 from fedbenefit.paper.scope import has_claims
 from fedbenefit.pipeline.plan import Plan
@@ -23,7 +23,7 @@ def test_every_task_gives_both_labels_and_inputs_without_the_attributes(tmp_path
         assert 0.05 < table[LABEL].mean() < 0.95
         roles = input_roles(study, task)
         assert set(roles) == set(TASKS[task].features) - {"SEX", "MAR", "RAC1P", *RACE_FLAGS}
-        assert set(roles) == set(brief_of(study, task).kinds)
+        assert set(roles) == set(decision_config(study, task).kinds)
         table = table.assign(**{CLIENT: "WY", TEST: table.index % 5 == 0})
         data = prepare(task, table, attributes=[{"name": "SEX"}], roles=roles)
         assert abs(data.train["WY"].inputs.matrix()).max() < 20

@@ -23,7 +23,7 @@ from fedbenefit.data.table import limits
 from fedbenefit.data.table.rows import clean_inputs, client_rows
 from fedbenefit.data.table.sources import read_source
 from fedbenefit.data.table.table import Table
-from fedbenefit.decision.disclosure import merged_encoding, outline
+from fedbenefit.decision.federation.disclosure import merged_encoding, summarise
 from fedbenefit.flower.own_file import OwnFile
 from fedbenefit.flower.site import Site
 
@@ -96,7 +96,7 @@ def test_a_declared_category_keeps_its_spellings(tmp_path, levels):
     rows = decided(as_csv(tmp_path, coded(levels)), "--category=code")
     assert rows.code.value_counts().to_dict() == coded(levels).code.value_counts().to_dict()
     kinds = {"code": "category"}
-    outlines = {name: outline(own, kinds, 1) for name, own in rows.groupby(CLIENT, observed=True)}
+    outlines = {name: summarise(own, kinds, 1) for name, own in rows.groupby(CLIENT, observed=True)}
     encoding = merged_encoding(outlines, kinds)
     assert encoding[0]["levels"] == levels
     new = clean_inputs(Table.of(pd.DataFrame({"code": levels})), encoding)
@@ -121,8 +121,8 @@ def test_a_model_tells_kept_spellings_apart():
 def test_a_node_keeps_the_spellings_of_a_declared_category(tmp_path):
     site = Site(client="A", data=str(as_csv(tmp_path, coded(SPELLINGS[0]))))
     file = OwnFile(site, {"label": "ill", "category": ["code"]})
-    brief = SimpleNamespace(kinds={"code": "category"}, attributes=[])
-    assert list(file.rows(brief).code.cat.categories) == SPELLINGS[0]
+    config = SimpleNamespace(kinds={"code": "category"}, attributes=[])
+    assert list(file.rows(config).code.cat.categories) == SPELLINGS[0]
 
 
 def test_merged_spellings_are_announced_with_the_way_to_keep_them():

@@ -6,28 +6,29 @@ import numpy as np
 from scipy.special import ndtri
 
 from fedbenefit.core.findings import Finding
-from fedbenefit.decision.shared import STRENGTH, Sums
+from fedbenefit.decision.federation.fit import L2_PENALTY
+from fedbenefit.decision.federation.statistics import Statistics
 
 _MIN_RELATIVE_SLOPE = 0.25
 
 
-def reversed_clients(at_zero: Mapping[str, Sums]) -> list[str]:
-    """The clients whose labels clearly run against the others', from their sums at weights of 0.
+def reversed_clients(at_zero: Mapping[str, Statistics]) -> list[str]:
+    """The clients whose labels clearly run against the others', from their sums at w = 0.
 
-    Each gradient is a client's covariance of inputs and label. The clients fall into two camps by
-    its direction, and one of the smaller camp is reversed if a score test of the other camp's
-    one-step model is clearly negative there. Camps of equal size give no answer.
+    Each gradient is a client's covariance of inputs and label. The clients fall into two sets by
+    its direction, and one of the smaller set is reversed if a score test of the other set's
+    one-step model is clearly negative there. Sets of equal size give no answer.
     """
     names = sorted(at_zero)
     if len(names) < 3:
         return []
-    gradients = np.array([at_zero[name].slope[0] for name in names])
-    hessians = [at_zero[name].curvature[0] for name in names]
-    total = sum(hessians)
+    gradients = np.array([at_zero[name].gradient[0] for name in names])
+    hessians = [at_zero[name].hessian[0] for name in names]
+    total = np.sum(hessians, axis=0)
     if total.ndim == 2:
-        steps = np.linalg.solve(total + STRENGTH * np.eye(len(total)), gradients.T).T
+        steps = np.linalg.solve(total + L2_PENALTY * np.eye(len(total)), gradients.T).T
     else:
-        steps = gradients / (total + STRENGTH)
+        steps = gradients / (total + L2_PENALTY)
     agreement = steps @ gradients.T
     np.fill_diagonal(agreement, 0)
     leading = np.linalg.eigh(agreement)[1][:, -1]

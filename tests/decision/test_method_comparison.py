@@ -5,39 +5,42 @@ from dataclasses import replace
 import builders
 import numpy as np
 import pytest
-from test_decision import BRIEF
+from decision_cases import CONFIG
 
 from fedbenefit.config.loading import validate
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.models import Model
 from fedbenefit.data.columns import LABEL, TEST
 from fedbenefit.data.encoding import encode
-from fedbenefit.decision.challenge import Challenger
 from fedbenefit.decision.goal import Goal
-from fedbenefit.pipeline.challenge import contests
-from fedbenefit.pipeline.clients import Member
+from fedbenefit.decision.method_comparison import TrainedMethod
+from fedbenefit.pipeline.clients import Client
+from fedbenefit.pipeline.compare_methods import method_results
 from fedbenefit.pipeline.plan import Plan
 
 ROWS = builders.people(clients=1, rows=6000)
 ROWS["secret"] = ROWS[LABEL] + np.random.default_rng(0).normal(0, 0.3, len(ROWS))
 
 
-def challenger(column, slope, bias):
+def trained(column, slope, intercept):
     encoding = [{"column": column, "kind": "number", "offset": 0, "scale": 1, "fill": 0}]
-    model = Model(np.array([[slope, bias]]))
-    return Challenger([model], encoding, model.decide(encode(ROWS[ROWS[TEST]], encoding))[None])
+    model = Model(np.array([[slope, intercept]]))
+    return TrainedMethod(
+        "", [model], encoding, model.decide(encode(ROWS[ROWS[TEST]], encoding))[None]
+    )
 
 
-def run(goal, rows=ROWS, **challengers):
-    found = contests(Member("a", table=lambda: rows), BRIEF, goal, "sex", challengers)
-    return {row["method"]: row for row in found}
+def run(goal, rows=ROWS, **methods):
+    named = [replace(method, name=name) for name, method in methods.items()]
+    found = method_results(Client("a", table=lambda: rows), CONFIG, goal, "sex", named)
+    return {result.method: vars(result) for result in found}
 
 
 def test_a_method_is_judged_on_held_out_rows_and_for_the_number_tried():
     from scipy.stats import norm
     from sklearn.metrics import accuracy_score
 
-    knows, weak = challenger("secret", 10, -5), challenger("hours", 0.1, -4.2)
+    knows, weak = trained("secret", 10, -5), trained("hours", 0.1, -4.2)
     both, one = run(Goal(), knows=knows, weak=weak), run(Goal(), knows=knows)["knows"]
     assert [row["verdict"] for row in both.values()] == ["join", "stay"]
     assert one["joined"] == pytest.approx(
@@ -48,7 +51,7 @@ def test_a_method_is_judged_on_held_out_rows_and_for_the_number_tried():
 
 
 def test_both_sides_are_held_to_the_sites_limit_without_its_test_labels():
-    goal, hours = Goal(limit=0.05), challenger("hours", 0.1, -4.2)
+    goal, hours = Goal(limit=0.05), trained("hours", 0.1, -4.2)
     row = run(goal, hours=hours)["hours"]
     assert row["gap_as_trained"] > 0.4 and row["gap_alone"] < 0.1
     # This model knows little but the group, so the rule stops before it is no better than guessing.
@@ -59,14 +62,14 @@ def test_both_sides_are_held_to_the_sites_limit_without_its_test_labels():
 
 
 def test_a_method_with_its_own_rule_that_breaks_the_limit_is_no_gain():
-    knows = challenger("secret", 10, -5)
+    knows = trained("secret", 10, -5)
     own_rule = replace(knows, models=[replace(knows.models[0], rule="threshold", mix=(2.0,))])
     row = run(Goal(limit=0.05), own_rule=own_rule)["own_rule"]
     assert row["low"] > 0 and row["verdict"] == "stay"
 
 
-def test_only_a_federation_that_one_can_join_is_a_challenger():
+def test_only_a_federation_that_one_can_join_is_a_trained():
     plan = Plan(validate({"decision": {"methods": ["puffle"]}}))
-    assert {run.id for run in plan.challengers} == {"puffle-mixed-SEX", "puffle-mixed-MAR"}
+    assert {run.id for run in plan.compared_runs} == {"puffle-mixed-SEX", "puffle-mixed-MAR"}
     with pytest.raises(UserError, match="not one of its federated"):
         Plan(validate({"decision": {"methods": ["local"]}}))

@@ -1,6 +1,6 @@
-"""What a site tells the server about its rows, and the encoding that the server makes of that.
+"""What a client tells the server about its rows, and the encoding that the server makes of that.
 
-A site names no level and gives no count under its minimum cell size, and no sum that it sends has
+A client names no level and gives no count under its minimum cell size, and no sum that it sends has
 an entry for such a level. Nor can a small count be found by subtracting the others from the total.
 """
 
@@ -12,18 +12,19 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.core.rows import Inputs
-from fedbenefit.data.columns import LABEL, PERSON
+from fedbenefit.data.columns import LABEL
 from fedbenefit.data.encoding import Encoding, encode
 from fedbenefit.data.facts import facts_of
 from fedbenefit.data.values import merged_levels, numbers, positions
+from fedbenefit.decision.outcome import persons_of
 
-LEAST_ROWS = 30
+MIN_PEOPLE = 30
 _CUTS = np.array([-1.5, -1, -0.5, 0, 0.5, 1, 1.5])  # in standard deviations
 
 
 @dataclass(frozen=True)
-class Outline:
-    """A site's first message. A count that is too small to give is None."""
+class ClientSummary:
+    """A client's first message. A count that is too small to give is None."""
 
     n: int | None
     positives: int | None
@@ -32,29 +33,24 @@ class Outline:
     contributes: bool
 
 
-def outline(rows: pd.DataFrame, kinds: Mapping[str, str], cell: int) -> Outline:
+def summarise(rows: pd.DataFrame, kinds: Mapping[str, str], min_cell: int) -> ClientSummary:
     labels, persons = rows[LABEL].to_numpy(int), persons_of(rows)
     people = persons.max(initial=-1) + 1
     columns = {
-        name: {"kind": kind, **_facts(rows[name], kind, persons, cell)}
+        name: {"kind": kind, **_facts(rows[name], kind, persons, min_cell)}
         for name, kind in kinds.items()
     }
-    counts = people_by_code(labels, persons, 2).min() >= max(cell, 1)
+    counts = people_by_code(labels, persons, 2).min() >= max(min_cell, 1)
     # With no more people than inputs, the sums would determine their rows.
     width = sum(
         len(_CUTS) + 2 if "mean" in facts else len(facts.get("levels", ()))
         for facts in columns.values()
     )
-    contributes = bool(counts and people >= max(LEAST_ROWS, width))
+    contributes = bool(counts and people >= max(MIN_PEOPLE, width))
     n, positives = len(rows), int(labels.sum())
-    return Outline(
-        n if people >= cell else None, positives if counts else None, columns, contributes
+    return ClientSummary(
+        n if people >= min_cell else None, positives if counts else None, columns, contributes
     )
-
-
-def persons_of(rows: pd.DataFrame) -> np.ndarray:
-    """Each row's person, numbered from 0."""
-    return pd.factorize(rows[PERSON])[0] if PERSON in rows else np.arange(len(rows))
 
 
 def people_by_code(codes: np.ndarray, persons: np.ndarray, size: int) -> np.ndarray:
@@ -64,28 +60,28 @@ def people_by_code(codes: np.ndarray, persons: np.ndarray, size: int) -> np.ndar
     return np.bincount(codes, minlength=size)
 
 
-def _facts(column: pd.Series, kind: str, persons: np.ndarray, cell: int) -> dict[str, Any]:
-    facts = facts_of(column, kind, cell)
+def _facts(column: pd.Series, kind: str, persons: np.ndarray, min_cell: int) -> dict[str, Any]:
+    facts = facts_of(column, kind, min_cell)
     if persons.max(initial=-1) + 1 == len(persons) or not facts:
         return facts
     if kind == "category":
         levels = facts["levels"]
         people = people_by_code(positions(column, levels) + 1, persons, len(levels) + 1)[1:]
-        return {"levels": [level for level, n in zip(levels, people, strict=True) if n >= cell]}
+        return {"levels": [level for level, n in zip(levels, people, strict=True) if n >= min_cell]}
     values = numbers(column)
     known = ~np.isnan(values)
     differs = values[known] != _modes(values[known], np.zeros(known.sum(), int))
-    if len(np.unique(persons[known][differs])) < cell:
+    if len(np.unique(persons[known][differs])) < min_cell:
         return {}
-    return facts | ({"n": len(values)} if len(np.unique(persons[~known])) < cell else {})
+    return facts | ({"n": len(values)} if len(np.unique(persons[~known])) < min_cell else {})
 
 
-def merged_encoding(outlines: Mapping[str, Outline], kinds: Mapping[str, str]) -> Encoding:
+def merged_encoding(summaries: Mapping[str, ClientSummary], kinds: Mapping[str, str]) -> Encoding:
     """Every named level one-hot, and each number both scaled and in bins."""
     encoding: Encoding = []
-    sites = [outlines[name] for name in sorted(outlines) if outlines[name].contributes]
+    contributors = [summaries[name] for name in sorted(summaries) if summaries[name].contributes]
     for name, kind in kinds.items():
-        each = [site.columns.get(name, {}) for site in sites]
+        each = [summary.columns.get(name, {}) for summary in contributors]
         if kind == "category":
             levels = merged_levels([facts.get("levels", ()) for facts in each])
             if len(levels) > 1:
@@ -101,18 +97,18 @@ def merged_encoding(outlines: Mapping[str, Outline], kinds: Mapping[str, str]) -
     return encoding
 
 
-def shareable_inputs(rows: pd.DataFrame, encoding: Encoding, cell: int) -> Inputs:
-    """The inputs that a site's sums are made of.
+def shareable_inputs(rows: pd.DataFrame, encoding: Encoding, min_cell: int) -> Inputs:
+    """The inputs that a client's sums are made of.
 
-    No linear combination of one column's inputs is non-zero for fewer than `cell` people.
+    No linear combination of one column's inputs is non-zero for fewer than `min_cell` people.
     """
     inputs, persons = encode(rows, encoding), persons_of(rows)
     none = inputs.slots
     for column in inputs.onehot.T:
         people = people_by_code(column, persons, none + 1)
-        column[people[column] < cell] = none
+        column[people[column] < min_cell] = none
         # Too few "others" could be counted by subtraction, so they hide in the largest level.
-        if len(np.unique(persons[others := column == none])) < cell:
+        if len(np.unique(persons[others := column == none])) < min_cell:
             column[others] = people[:-1].argmax()
     categorical = [entry["column"] for entry in encoding if entry["kind"] != "number"]
     numeric = [entry["column"] for entry in encoding if entry["kind"] == "number"]
@@ -121,7 +117,7 @@ def shareable_inputs(rows: pd.DataFrame, encoding: Encoding, cell: int) -> Input
         # A number minus its commonest value in each bin singles out the rows that differ from it.
         for bins in (np.zeros(len(values), int), *binned):
             modes = _modes(values, bins)
-            if len(np.unique(persons[values != modes])) < cell:
+            if len(np.unique(persons[values != modes])) < min_cell:
                 values[:] = modes
     return inputs
 

@@ -1,0 +1,179 @@
+"""Cross-validating a client's models, alone and joined. Nothing here leaves the client."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fedbenefit.data.encoding import encode
+from fedbenefit.data.values import key_of
+from fedbenefit.decision.fairness.constraint import Constraint, GroupProbabilities
+from fedbenefit.decision.fairness.groups import Membership
+from fedbenefit.decision.families import Family
+from fedbenefit.decision.federation.model import FederationModel
+from fedbenefit.decision.goal import Goal
+from fedbenefit.decision.learners import (
+    BoostedTrees,
+    Candidate,
+    FineTunedFederation,
+    RidgeRegression,
+)
+from fedbenefit.decision.measures import Predictions
+from fedbenefit.decision.model import SavedModel, SiteModel
+from fedbenefit.decision.stacking import Stack
+from fedbenefit.decision.training_data import TrainingData, own_encoding, stratified_folds
+
+_MIN_TIED_ROWS, _LARGE_TIE = 10, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidatedModel:
+    """One side of the comparison. No row's outcome had a part in its own predictions."""
+
+    predictions: Predictions
+    """By [repeat, row], at the goal's limit."""
+    unconstrained: Predictions
+    """The same without a limit."""
+    decisions_by_limit: np.ndarray
+    """By [limit, repeat, row], for `CURVE_LIMITS`. It is empty without a limit."""
+    saved: SavedModel
+    """The same procedure, fitted on all rows."""
+
+
+class CrossValidation:
+    """One client's rows. It keeps what it has fitted, so further goals and federations are cheap.
+
+    Parameters
+    ----------
+    name
+        The client's name, from which its folds derive.
+    rows
+        Its table.
+    kinds
+        For each input column, `number` or `category`.
+    family
+        The kind of outcome.
+    membership
+        Each row's group.
+    seed
+        The study's seed.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        rows: pd.DataFrame,
+        kinds: Mapping[str, str],
+        family: Family,
+        membership: Membership,
+        seed: int,
+    ) -> None:
+        self.name, self.rows, self.kinds, self.seed = name, rows, kinds, seed
+        self.family, self.outcome, self.membership = family, family.outcome(rows), membership
+        self._offsets: dict[FederationModel, np.ndarray] = {}
+        self._stacks: dict[FederationModel | None, Stack] = {}
+        self._warm_start: np.ndarray | None = None
+        self._group_probabilities: dict[tuple[str, bool], GroupProbabilities] = {}
+        self._models: dict[tuple[Goal, FederationModel | None], CrossValidatedModel] = {}
+
+    @cached_property
+    def data(self) -> TrainingData:
+        encoding, groups = own_encoding(self.rows, self.kinds), self.membership
+        strata = self.family.strata(self.outcome) * (len(groups.names) + 1.0) + groups.codes
+        folds = stratified_folds(strata, self.outcome.persons, self.seed, key_of(self.name))
+        return TrainingData(encode(self.rows, encoding), encoding, self.outcome, self.family, folds)
+
+    def offset(self, federation: FederationModel) -> np.ndarray:
+        """The raw predictions of the federation's model."""
+        if federation not in self._offsets:
+            self._offsets[federation] = federation.raw_predictions(self.rows)
+        return self._offsets[federation]
+
+    def constraint(self, goal: Goal) -> Constraint | None:
+        """The goal's fairness limit, if it has one and two groups are large enough to carry it."""
+        if goal.limit is None:
+            return None
+        groups = self.membership.large_groups(self.outcome, goal.notion)
+        if groups.count < 2:
+            return None
+        key = goal.fairness, goal.attribute_at_decision
+        if key not in self._group_probabilities:
+            self._group_probabilities[key] = GroupProbabilities.of(self.data, groups, goal)
+        return Constraint(goal, groups, self._group_probabilities[key], self.outcome)
+
+    def model(self, goal: Goal, federation: FederationModel | None = None) -> CrossValidatedModel:
+        """The client's best model with that federation, or alone."""
+        if (goal, federation) not in self._models:
+            self._models[goal, federation] = self._cross_validate(goal, federation)
+        return self._models[goal, federation]
+
+    @cached_property
+    def _own_candidates(self) -> list[Candidate]:
+        learners = RidgeRegression(), BoostedTrees()
+        return [candidate for learner in learners for candidate in learner.fit(self.data)]
+
+    def _stack(self, federation: FederationModel | None) -> Stack:
+        if federation not in self._stacks:
+            candidates = list(self._own_candidates)
+            if federation:
+                learner = FineTunedFederation(federation, self.offset(federation), self._warm_start)
+                candidates += learner.fit(self.data)
+                self._warm_start = learner.coefficients
+            self._stacks[federation] = Stack(candidates, self.data)
+        return self._stacks[federation]
+
+    def _cross_validate(
+        self, goal: Goal, federation: FederationModel | None
+    ) -> CrossValidatedModel:
+        stack, folds, constraint = self._stack(federation), self.data.folds, self.constraint(goal)
+        values, thresholds = np.empty(folds.of_row.shape), np.empty(folds.of_row.shape)
+        for repeat, fold in np.ndindex(folds.n_repeats, folds.n_folds):
+            test = folds.of_row[repeat] == fold
+            values[repeat, test] = stack.predictions(repeat, fold)[test]
+            thresholds[repeat, test] = goal.threshold(self.outcome.take(~test))
+        unconstrained = values > thresholds
+        fitted, threshold = stack.fitted(), goal.threshold(self.outcome)
+
+        decisions, by_limit = unconstrained, np.zeros((0, *values.shape), bool)
+        rule, shifts = None, np.zeros(len(fitted))
+        if constraint:
+            tested = constraint.cross_validate(stack, folds, unconstrained)
+            decisions, by_limit, rule = tested.decisions, tested.decisions_by_limit, tested.rule
+            shifts = tested.fitted_shifts
+
+        tied = _tied_rows(fitted, shifts, unconstrained)
+        decisions = np.where(tied, fitted - shifts > threshold, decisions)
+        unconstrained = np.where(tied, fitted > threshold, unconstrained)
+        if constraint:
+            by_limit[-1] = unconstrained
+        model = SiteModel(
+            own_encoding=self.data.encoding,
+            terms=stack.terms(),
+            threshold=threshold,
+            rule=rule,
+            family=self.family,
+        )
+        encoding = self.data.encoding + (federation.encoding if federation else [])
+        return CrossValidatedModel(
+            Predictions(values, decisions),
+            Predictions(values, unconstrained),
+            by_limit,
+            SavedModel(model, encoding),
+        )
+
+
+def _tied_rows(fitted: np.ndarray, shifts: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+    """Marks the rows that share their risk with many others, and so take the saved decision.
+
+    Each fold scores such rows a little differently. So the folds can flag a part of them, which
+    the saved model cannot.
+    """
+    pairs = (fitted + 1j * shifts).round(5)
+    _, tie, size = np.unique(pairs, return_inverse=True, return_counts=True)
+    # Where the folds disagree without any rule, the saved decision follows these rows' own
+    # labels and would flatter the score. That is negligible only for a large share of the rows.
+    flagged = np.bincount(tie, decisions.mean(0)) / size
+    folds_agree = np.abs(flagged - 0.5) > 0.49
+    return ((size >= _MIN_TIED_ROWS) & (folds_agree | (size >= _LARGE_TIE * len(fitted))))[tie]

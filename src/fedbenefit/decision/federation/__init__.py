@@ -1,0 +1,1 @@
+"""The federation's model, fitted from sums over each contributor's rows."""

@@ -1,0 +1,66 @@
+"""Estimates and tests from cross-validated predictions, with errors clustered by person."""
+
+import numpy as np
+
+from fedbenefit.decision.measures import Measure, Predictions
+from fedbenefit.decision.outcome import Outcome
+from fedbenefit.decision.results import Estimate
+
+ONE_SIDED_Z = 1.645
+# The folds share training rows, so their errors are not independent, and less so where they also
+# share the search for a rule. benchmarks/calibration.py checks that these factors make up for that.
+FOLD_INFLATION, FOLD_INFLATION_WITH_RULE = 1.1, 1.2
+
+
+def clustered_mean(
+    values: np.ndarray, outcome: Outcome, inflation: float = FOLD_INFLATION, floor: float = 0
+) -> Estimate:
+    """The weighted mean of values by [repeat, row], with a cluster-robust standard error.
+
+    `floor` is added to the sum of squares, and `inflation` multiplies the error.
+    """
+    means = outcome.average(values)
+    residuals = (values - means[:, None]) * outcome.weights
+    by_person = [np.bincount(outcome.persons, of_repeat) for of_repeat in residuals]
+    variance = np.square(by_person).sum(1).mean() + floor
+    return Estimate.normal(means.mean(), inflation * np.sqrt(variance) / outcome.weights.sum())
+
+
+def score_differences(
+    measure: Measure, alone: Predictions, joined: Predictions, outcome: Outcome
+) -> np.ndarray:
+    """Joined minus alone, by [repeat, row]."""
+    y, base_rate = outcome.values, outcome.mean
+    return measure.row_scores(y, joined, base_rate) - measure.row_scores(y, alone, base_rate)
+
+
+def paired_gain(
+    measure: Measure, alone: Predictions, joined: Predictions, outcome: Outcome, inflation: float
+) -> Estimate:
+    """The mean difference in score on the same rows."""
+    # Identical decisions must not look certain, so the models are taken to differ on one more row
+    # of each class.
+    opposite = (Predictions(np.full(2, outcome.mean), np.full(2, flag)) for flag in (True, False))
+    flagged, cleared = (measure.row_scores(np.arange(2), each, outcome.mean) for each in opposite)
+    floor = float(np.sum((flagged - cleared) ** 2))
+    differences = score_differences(measure, alone, joined, outcome)
+    return clustered_mean(differences, outcome, inflation, floor)
+
+
+def brier_gain(alone: Predictions, joined: Predictions, outcome: Outcome) -> Estimate:
+    """The fall in mean squared error."""
+    y = outcome.values
+    return clustered_mean((alone.values - y) ** 2 - (joined.values - y) ** 2, outcome)
+
+
+def score_test(alone: Predictions, offset: np.ndarray, outcome: Outcome) -> bool:
+    """Whether the federation's logits clearly explain errors that the client makes alone.
+
+    It is a one-sided score test for adding `offset` to a logistic regression on the own logits.
+    """
+    risk = alone.values.mean(0).clip(1e-6, 1 - 1e-6)
+    known = np.column_stack([np.ones(len(risk)), np.log(risk / (1 - risk))])
+    root = np.sqrt(risk * (1 - risk) * outcome.weights)
+    new = offset - known @ np.linalg.lstsq(known * root[:, None], offset * root)[0]
+    scores = np.bincount(outcome.persons, (outcome.values - risk) * new * outcome.weights)
+    return bool(scores.sum() > ONE_SIDED_Z * np.sqrt(scores @ scores) + 1e-6)

@@ -1,0 +1,58 @@
+"""The figures that describe one cross-validated model."""
+
+import numpy as np
+
+from fedbenefit.decision.cross_validation import CrossValidatedModel
+from fedbenefit.decision.fairness.gaps import Gaps
+from fedbenefit.decision.inference import ONE_SIDED_Z
+from fedbenefit.decision.measures import Measure
+from fedbenefit.decision.outcome import Outcome
+from fedbenefit.decision.recalibration import recalibration
+from fedbenefit.decision.results import ModelMetrics
+
+
+def model_metrics(
+    model: CrossValidatedModel, outcome: Outcome, measure: Measure, gaps: Gaps | None
+) -> ModelMetrics:
+    """Each is a mean over the repeats."""
+    risk, decisions, labels = model.predictions.values, model.predictions.decisions, outcome.values
+    score = float(measure.score(outcome, model.predictions).mean())
+    area = float(np.mean([auc(of_repeat, outcome) for of_repeat in risk]))
+    caught = float(outcome.average(decisions * labels).mean())
+    false_alarms = float(outcome.average(decisions * (1 - labels)).mean())
+    ranks_rows = z_of_auc(area, outcome) > ONE_SIDED_Z
+    return ModelMetrics(
+        score=score,
+        auc=area,
+        brier=float(outcome.average((risk - labels) ** 2).mean()),
+        sensitivity=caught / outcome.mean,
+        specificity=1 - false_alarms / (1 - outcome.mean),
+        mean_risk=float(outcome.average(risk).mean()),
+        calibration_slope=_calibration_slope(risk, outcome),
+        caught=1000 * caught,
+        false_alarms=1000 * false_alarms,
+        limit_cost=float(measure.score(outcome, model.unconstrained).mean()) - score,
+        beats_guessing=ranks_rows and score > measure.guessing(outcome) + 1e-9,
+        gap=float(gaps.largest(decisions)) if gaps else None,
+        gap_low=gaps.lower_bound(decisions) if gaps else None,
+    )
+
+
+def auc(risk: np.ndarray, outcome: Outcome) -> float:
+    """The area under the ROC curve, or NaN with one class. A tie counts half."""
+    ranks = np.unique(risk, return_inverse=True)[1]
+    positives = np.bincount(ranks, outcome.weights * outcome.values)
+    negatives = np.bincount(ranks, outcome.weights * (1 - outcome.values))
+    pairs = positives.sum() * negatives.sum()
+    return float(positives @ (negatives.cumsum() - negatives / 2) / pairs) if pairs else np.nan
+
+
+def z_of_auc(area: float, outcome: Outcome) -> float:
+    """By how many standard errors an AUC exceeds that of chance (Mann and Whitney)."""
+    negatives, positives = outcome.people_by_class()
+    return float((area - 0.5) / np.sqrt((negatives + positives + 1) / (12 * negatives * positives)))
+
+
+def _calibration_slope(risk: np.ndarray, outcome: Outcome) -> float:
+    clipped = risk.ravel().clip(1e-6, 1 - 1e-6)
+    return recalibration(np.log(clipped / (1 - clipped)), np.tile(outcome.values, len(risk)))[1]
