@@ -122,7 +122,7 @@ def test_every_hook_takes_effect(results, people):
 def test_the_results_and_their_models(results, people):
     assert isinstance(results, fedbenefit.Results) and "360 rows" in results.description
     assert "fig04" in results.figures and results.figure("fig04").axes
-    assert callable(results.save)  # test_extending.py saves
+    assert callable(results.save)  # test_documented_examples.py saves
     model = results.model("puffle", "sex", federation="mixed")
     assert isinstance(model, fedbenefit.Predictor) and sorted(model.columns) == ["hours", "job"]
     assert model.predict(people, seed=0).tolist() == model.decision_probability(people).tolist()
