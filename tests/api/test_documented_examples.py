@@ -95,7 +95,7 @@ def test_weights_of_the_wrong_shape_never_reach_compiled_code():
         def training_loss(self, client, received):
             return fedbenefit.Loss(row_weights=np.ones(3))
 
-    with pytest.raises(fedbenefit.UserError, match=r"Short.objective returned row_weights"):
+    with pytest.raises(fedbenefit.UserError, match=r"Short.training_loss returned row_weights"):
         federate(register(Short), dataset().train)
 
 
