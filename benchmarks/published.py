@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from fedbenefit.config.loading import load_study
 from fedbenefit.data.columns import CLIENT, LABEL, TEST
 from fedbenefit.data.table.public import download, read_downloaded
-from fedbenefit.data.table.rows import client_rows
+from fedbenefit.data.table.study import open_study
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.pipeline.study import local_clients, run_study
 
@@ -25,7 +25,7 @@ AS_FLAMBY = {"rounds": 15, "optimizer": "sgd", "learning_rate": 0.001, "batch_si
 
 def read(study) -> pd.DataFrame:
     files = download(study.table.download, mirror=study.mirror, cache=study.cache_folder)
-    return client_rows(read_downloaded(files, study.table), study)
+    return open_study(read_downloaded(files, study.table), study.model_dump()).rows
 
 
 def grid(study, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:

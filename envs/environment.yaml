@@ -6,7 +6,7 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - pip
-  - charset-normalizer>=3.5
+  - beautifulsoup4>=4.13
   - filelock>=4.7
   - jinja2>=3.1
   - lightgbm>=4.5,<5
@@ -14,7 +14,7 @@ dependencies:
   - matplotlib-base>=3.9
   - numba>=0.61,<0.69
   - numpy>=2.0
-  - openpyxl>=3.1,<3.2
+  - openpyxl>=3.1
   - optuna>=4.0
   - pandas>=2.2
   - pillow>=10.1

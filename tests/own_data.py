@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from fedbenefit.config.loading import validate
+from fedbenefit.config.loading import merge
 from fedbenefit.data.columns import LINE
-from fedbenefit.data.table.rows import client_rows
-from fedbenefit.data.table.sources import read_source
-from fedbenefit.data.table.understand import understand
+from fedbenefit.data.table import reader
+from fedbenefit.data.table.options import ReadOptions
+from fedbenefit.data.table.sources import load
+from fedbenefit.data.table.study import draft_study, open_study
 
 ROLES = {"client": "site", "label": "ill", "sensitive": ["sex"]}
 
@@ -28,18 +29,36 @@ def patients(n=120, sites=("Zürich", "NO", "St. Mary's")):
     )
 
 
-def read(data, **options):
-    """The typed rows of a DataFrame, a file or a folder, and what was understood."""
-    options = ROLES | options
+def draft(data, *, sensitive, objectives=None, study_keys=None, **table):
+    """The study of a DataFrame, a file or a folder. `table` has keys of the study's `table`."""
     if not isinstance(data, pd.DataFrame):
-        known = ("client", "label", "decimal", "encoding", "sheet", "extra_headers")
-        source = {"path": str(data)} | {key: options[key] for key in known if key in options}
-        data = read_source(
-            validate({"source": "table", "datasets": ["data"], "table": source}).table
-        )
-    found = understand(data, **options)
-    return client_rows(data, validate(found.overlay)).drop(columns=LINE), found
+        data = load(data, ReadOptions().replace(**table))
+    sensitive = [sensitive] if isinstance(sensitive, str) else sensitive
+    keys = merge({"table": table}, study_keys or {})
+    return draft_study(data, sensitive, keys, objectives or {})
+
+
+def read(data, **options):
+    """The typed rows that the drafted study reads, and the draft."""
+    found = draft(data, **ROLES | options)
+    return open_study(data, found.overlay).rows.drop(columns=LINE), found
+
+
+def rows_of_study(study, source=None):
+    return open_study(study.table.path if source is None else source, study.model_dump()).rows
+
+
+def new_rows(frame, encoding):
+    """As a model with this encoding reads them."""
+    kinds = {e["column"]: "category" if "levels" in e else "number" for e in encoding}
+    levels = {e["column"]: e["levels"] for e in encoding if "levels" in e}
+    options = ReadOptions(scope="new_rows", other_columns="ignore", columns=kinds, levels=levels)
+    return reader.read(frame, options).rows
+
+
+def warnings_of(found):
+    return [finding.worded("flag") for finding in found.findings]
 
 
 def warned(found, *words):
-    return any(all(word in warning for word in words) for warning in found.warnings)
+    return any(all(word in warning for word in words) for warning in warnings_of(found))

@@ -7,13 +7,15 @@ from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from fedbenefit.config.loading import load_study, merge, validate
 from fedbenefit.config.specs import NONE, POOLED
 from fedbenefit.core.errors import UserError, suggest, warn
 from fedbenefit.core.files import StrPath
-from fedbenefit.data.table.understand import understand
-from fedbenefit.data.values import key_of
+from fedbenefit.data.table.describe import printable
+from fedbenefit.data.table.study import draft_study
+from fedbenefit.data.values import as_text, key_of
 from fedbenefit.decision.stored import Decision
 from fedbenefit.methods.base import BaseMethod
 from fedbenefit.methods.registry import register
@@ -40,7 +42,7 @@ class Results:
     tables
         By name, as the workflow writes them.
     description
-        How the data were understood.
+        How the data were read.
     """
 
     tables: dict[str, pd.DataFrame]
@@ -314,21 +316,41 @@ def _results(
     if not (isinstance(cores, int) and cores > 0):
         raise UserError(f"`cores` must be a whole number above 0, not {cores!r}.")
     listed = [sensitive] if isinstance(sensitive, str) else list(sensitive)
-    understood = understand(data, sensitive=listed, study_keys=keys, **reading)
-    study = validate(understood.overlay)
+    if not isinstance(keys.get("table", {}), Mapping):
+        raise UserError("`table` must be a dict of the keys of a study's `table`.")
+    objectives = {as_text(name): z for name, z in (reading["objectives"] or {}).items()}
+    draft = draft_study(data, listed, merge({"table": _table_keys(reading)}, keys), objectives)
+    study = validate(draft.overlay)
     if study.runtime != "inprocess":
         raise UserError("The Python API trains in this process. For Flower, use `fedbenefit run`.")
     plan = Plan(study)
     twice = list(_given_twice({"table": reading}, keys))
     if listed and "attributes" in keys:
         twice.append("`sensitive` has no effect, because `attributes` replaces it.")
-    for warning in [*understood.warnings, *twice, *study_warnings(study, in_memory=True)]:
+    for warning in [*twice, *study_warnings(study, in_memory=True)]:
         warn(warning, stacklevel=3)
-    check_widths(study, understood.rows)
-    tables, runs, decision = run_locally(plan, understood.rows, cores)
+    for finding in draft.findings:
+        warn(printable(finding.worded("keyword")), stacklevel=3)
+    check_widths(study, draft.rows)
+    tables, runs, decision = run_locally(plan, draft.rows, cores, draft.findings)
     for finding in decision.all_findings():
-        warn(str(finding), stacklevel=3)
-    return Results(tables, understood.describe(), plan, runs, decision)
+        if finding not in draft.findings:
+            warn(str(finding), stacklevel=3)
+    return Results(tables, draft.describe("keyword"), plan, runs, decision)
+
+
+def _table_keys(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """As text, since a DataFrame's names and labels may be numbers or truth values."""
+    client, positive = keywords["client"], keywords["positive"]
+    if positive is not None:
+        positive = list(map(as_text, positive if is_list_like(positive) else [positive]))
+    return {
+        "path": None,
+        "client": None if client is None else as_text(client),
+        "label": as_text(keywords["label"]),
+        "positive": positive or None,
+        "columns": {as_text(name): kind for name, kind in (keywords["columns"] or {}).items()},
+    }
 
 
 def _given_twice(keywords: Mapping[str, Any], keys: Any, within: str = "") -> Iterator[str]:

@@ -12,9 +12,7 @@ from fedbenefit import api
 @pytest.fixture(autouse=True)
 def without_training(monkeypatch):
     decision = SimpleNamespace(all_findings=list)
-    monkeypatch.setattr(
-        api, "run_locally", lambda plan, rows, cores: ({"rows": rows}, [], decision)
-    )
+    monkeypatch.setattr(api, "run_locally", lambda plan, rows, *_: ({"rows": rows}, [], decision))
 
 
 @pytest.mark.parametrize(

@@ -178,7 +178,7 @@ def test_cells_count_people_and_a_person_is_on_one_side(tmp_path, told_by):
 def test_the_person_must_be_a_column_and_is_no_input(folder, tmp_path):
     site, study = Site(client="north", data=str(folder / "north.csv")), nodes(folder)[0]
     for column in ("who", "job"):
-        with pytest.raises(Refusal, match=f"no column '{column}'"):
+        with pytest.raises(Refusal, match=f"(no|keeps its) column '{column}'"):
             load_rows(replace(site, options={"person": column}), study, "default")
     with pytest.raises(UserError, match="`person` 'job' in its `encoding`"):
         read_federation(write_federation(tmp_path, person="job")[0])

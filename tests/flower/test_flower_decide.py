@@ -250,7 +250,7 @@ def test_a_nodes_own_dialect_holds_in_a_study_of_methods(run, frames, tmp_path):
     for name in study["clients"]:
         train, test = load_rows(run.sites[name], federation, "default")
         assert train.labels.sum() + test.labels.sum() == frames[name].ill.sum()
-    with pytest.raises(Refusal, match="no column 'dose'"):
+    with pytest.raises(Refusal, match="keeps its column 'dose'"):
         load_rows(replace(run.sites["north"], options={"ignore": ["dose"]}), federation, "default")
     with pytest.raises(Refusal, match="--ignore names a column"):
         load_rows(replace(run.sites["north"], options={"ignore": ["dse"]}), federation, "default")

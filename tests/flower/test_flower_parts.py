@@ -127,10 +127,10 @@ def test_signs_serve_as_labels(tmp_path, positive, yes, no):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda t: t.assign(hours="secret"), "'hours' has a value that is not a number"),
+        (lambda t: t.assign(hours="secret"), "'hours' cannot be read as a number"),
         (lambda t: t.assign(sex="secret"), "'sex' has a value that is in no group"),
         (lambda t: t.rename(columns={"job": "secret"}), "no column 'job'"),
-        (lambda t: t.replace({"yes": "secret"}), "is never 'yes'"),
+        (lambda t: t.replace({"yes": "secret"}), "matches all or none"),
         (lambda t: t.replace({"no": ""}), "empty cells"),
         (lambda t: t[:1], "fewer than two rows"),
         (lambda t: pd.DataFrame(), "cannot be read"),

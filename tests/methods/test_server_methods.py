@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from builders import dataset, federate, people, training
+from own_data import draft
 from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 from workflows import ROOT
@@ -13,7 +14,6 @@ from workflows import ROOT
 from fedbenefit.config.loading import validate
 from fedbenefit.core.errors import UserError
 from fedbenefit.data.columns import CLIENT, LABEL, TEST
-from fedbenefit.data.table.understand import understand
 from fedbenefit.flower.comparison import given_params
 from fedbenefit.methods.base import Method
 from fedbenefit.methods.registry import register
@@ -33,7 +33,7 @@ LOCAL = {"optimizer": "sgd", "learning_rate": 0.3, "epochs": 2, "batch_size": 50
 def study_of(methods):
     table = people(rows=200).drop(columns=TEST).rename(columns={CLIENT: "site", LABEL: "hired"})
     keys = {"methods": methods, "settings": {"local_fair": {"use": "local"}}}
-    understood = understand(table, sensitive=["sex"], study_keys=keys, client="site", label="hired")
+    understood = draft(table, sensitive=["sex"], study_keys=keys, client="site", label="hired")
     return validate(understood.overlay), understood.rows
 
 

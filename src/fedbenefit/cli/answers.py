@@ -70,7 +70,8 @@ def print_decision(folder: Path) -> None:
         print()
         _print_counts(decision, "verdict", "Verdicts")
     checks = folder / "tables" / "data_checks.csv"
-    if checks.exists() and (findings := findings_in(read_table(checks))):
+    found = findings_in(read_table(checks)) if checks.exists() else []
+    if findings := [finding for finding in found if finding.severity == "warning"]:
         print("\nCheck the data before you act on these answers:")
         for finding in findings:
             print(f"Warning: {printable(str(finding))}")

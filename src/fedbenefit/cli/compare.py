@@ -1,4 +1,4 @@
-"""`fedbenefit decide` and `compare`: understand the data, save the study, run it, and answer."""
+"""`fedbenefit decide` and `compare`: read the data, save the study, run it, and answer."""
 
 import atexit
 import gc
@@ -10,18 +10,16 @@ from typing import Any
 import pyarrow as pa
 
 from fedbenefit.cli.answers import print_results
-from fedbenefit.config.loading import validate
+from fedbenefit.config.loading import merge, validate
 from fedbenefit.config.studyfile import read_overlay
 from fedbenefit.core.errors import UserError, warn
 from fedbenefit.core.lock import hold
-from fedbenefit.core.names import fold
 from fedbenefit.data.table.describe import printable
+from fedbenefit.data.table.flags import ReadFlags
+from fedbenefit.data.table.options import ReadOptions
 from fedbenefit.data.table.saving import check_replaceable, save_study
-from fedbenefit.data.table.sensitive import split_names
-from fedbenefit.data.table.sources import read_source
+from fedbenefit.data.table.study import draft_study, open_study
 from fedbenefit.data.table.table import Table
-from fedbenefit.data.table.told import READING_KEYS, read_as_told, split_values
-from fedbenefit.data.table.understand import review, understand
 from fedbenefit.pipeline.widths import check_widths
 from fedbenefit.workflow.launch import run_study
 
@@ -66,41 +64,22 @@ def _start(arguments: Namespace) -> Path:
     command = arguments.command
     if lacking := [_flag(key) for key in _NEEDED[command] if not vars(arguments)[key]]:
         raise UserError(f"{command} needs {', '.join(lacking)}. See `fedbenefit {command} --help`.")
-    keys = study_keys(arguments)
+    keys = study_keys(arguments, command)
     data, folder = Path(arguments.data).expanduser(), Path(arguments.out).expanduser()
     if folder.exists() and not folder.is_dir():
         raise UserError(f"--out must be a folder, but {str(folder)!r} is a file. Choose another.")
     file = folder / "study.yaml"
     if not arguments.overwrite:
         check_replaceable(file, command)
-    # Only a first guess, for a folder in which some files lack an ignored column.
-    ignored = {fold(name): "ignore" for text in arguments.ignore or () for name in text.split(",")}
-    roles = {key: vars(arguments)[key] for key in ("client", "label", "person")}
-    source, table = read_as_told(arguments, path=str(data), columns=ignored, **roles)
-    columns: dict[str, str] = {}
-    for kind in ("ignore", "category", "number"):
-        for name in (n for text in vars(arguments)[kind] or () for n in split_names(text, table)):
-            if columns.setdefault(fold(name), kind) != kind:
-                raise UserError(f"{name!r} has --{columns[fold(name)]} and --{kind}. Keep one.")
-    absent = [name for name in ignored if data.is_dir() and name in columns and name not in table]
-    label = table.column(arguments.label, "the label")
-    found = understand(
-        table,
-        client=arguments.client,
-        label=arguments.label,
-        sensitive=arguments.sensitive,
-        positive=[
-            v for text in arguments.positive or () for v in split_values(text, [label]) or [text]
-        ],
-        objectives=_objectives(arguments.objective or [], table),
-        columns={name: kind for name, kind in columns.items() if name not in absent},
-        study_keys=keys,
-        **{key: value for key in (*READING_KEYS, "person") if (value := getattr(source, key))},
-    )
+    flags = ReadFlags.of(vars(arguments))
+    table, options = flags.load(data, ReadOptions())
+    first = {"path": None, "client": None, "label": None, "positive": None}
+    given = options.replace(columns=flags.kinds(table)).model_dump(exclude_defaults=True)
+    objectives = _objectives(arguments.objective or [], table)
+    found = draft_study(table, flags.sensitive, merge({"table": first | given}, keys), objectives)
     check_widths(validate(found.overlay), found.rows)
-    print(found.describe())
-    overlay: dict[str, Any] = found.overlay
-    overlay["table"]["columns"] |= dict.fromkeys(absent, "ignore")
+    print(found.describe("flag"))
+    overlay = found.overlay
     if command == "decide":  # spelt out, so that they are there to edit
         study = validate(overlay)
         decision = study.decision.model_dump() | ({} if study.attributes else {"limit": None})
@@ -119,18 +98,18 @@ def _reopen(arguments: Namespace) -> Path:
         raise UserError(f"{file} has no `source: table`. Run it with `fedbenefit run`.")
     if study.table.download:
         raise UserError(f"{file} downloads its data. Run it with `fedbenefit run`.")
-    found = review(read_source(study.table), overlay)
+    found = open_study(study.table.path or "", overlay)
     check_widths(study, found.rows)
-    print(found.describe())
+    print(found.describe("key"))
     return file
 
 
-def study_keys(arguments: Namespace) -> dict[str, Any]:
+def study_keys(arguments: Namespace, command: str) -> dict[str, Any]:
     given = _given(arguments)
     for key in (*_OF_FAIRNESS, "objective"):
         if key in given and not arguments.sensitive:
             raise UserError(f"{_flag(key)} needs --sensitive, to say which groups it is about.")
-    keys: dict[str, Any] = {"methods": []} if arguments.command == "decide" else {}
+    keys: dict[str, Any] = {"methods": []} if command == "decide" else {}
     if "partition" in given:
         if arguments.client:
             raise UserError("--partition makes the clients, so it does not go with --client.")
@@ -171,8 +150,8 @@ def _objectives(texts: list[str], table: Table) -> dict[str, str]:
 
 
 def _objective(text: str, table: Table) -> tuple[str, str]:
-    marks = [i for i, mark in enumerate(text) if mark == "=" and 0 < i < len(text) - 1]
-    if not marks:
+    signs = [i for i, sign in enumerate(text) if sign == "=" and 0 < i < len(text) - 1]
+    if not signs:
         raise UserError(f"--objective takes CLIENT=ATTRIBUTE, as in north=sex, not {text!r}.")
-    at = next((i for i in marks if text[i + 1 :] in table), marks[-1])
+    at = next((i for i in signs if text[i + 1 :] in table), signs[-1])
     return text[:at], text[at + 1 :]

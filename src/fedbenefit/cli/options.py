@@ -32,7 +32,7 @@ def _add_command(commands: Any, name: str, about: str, needs: str, does: str, wr
         help=about,
         usage=f"%(prog)s DATA --client COL {needs} --out DIR [options]\n"
         "       %(prog)s DIR/study.yaml [--cores N] [--dry-run]",
-        description=f"{does} Prints what it understood of the data, saves that as "
+        description=f"{does} Prints what it made of the data, saves that as "
         f"DIR/study.yaml, and writes {writes}.",
     )
     add = parser.add_argument
@@ -50,6 +50,12 @@ def _add_command(commands: Any, name: str, about: str, needs: str, does: str, wr
     add("-c", "--cores", metavar="N", type=_count, help="how many cores to use (default: all)")
     add("-n", "--dry-run", action="store_true", help="save the study, but train nothing")
     add("--overwrite", action="store_true", help="replace a study.yaml that you have edited")
+    add(
+        "--recode-label",
+        metavar="SITE:OLD=NEW",
+        action="append",
+        help="replace the label's values at one site, as in South:1=0,2=1",
+    )
     add_question_options(parser)
     parser.set_defaults(handler=_study, command=name)
 
@@ -63,12 +69,6 @@ def add_question_options(parser: argparse.ArgumentParser) -> None:
         metavar="CLIENT=ATTR",
         action="append",
         help="what a client cares about (default: where its labels are most disparate)",
-    )
-    add(
-        "--recode-label",
-        metavar="SITE:OLD=NEW",
-        action="append",
-        help="replace the label's values at one site, as in South:1=0,2=1",
     )
     add("--seed", metavar="N", type=int, help="for the random splits")
     _add_decision_options(parser)
@@ -119,7 +119,7 @@ def _add_decision_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
-    """The options that `data.table.told.read_as_told` follows."""
+    """The options that `data.table.flags.ReadFlags` holds."""
     add = parser.add_argument_group("reading the data").add_argument
     add("--names", metavar="COL,COL", action="append", help="the columns of a file with no header")
     add(

@@ -8,10 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fedbenefit.cli.options import add_reading_options, whole_number
-from fedbenefit.core.errors import UserError, warn
+from fedbenefit.cli.options import whole_number
+from fedbenefit.core.errors import UserError
+from fedbenefit.core.findings import log_findings
 
 if TYPE_CHECKING:
+    from fedbenefit.data.table.options import ReadOptions
     from fedbenefit.predictor import Predictor
 
 
@@ -63,34 +65,24 @@ def _is_same(file: Path, other: Path) -> bool:
     return False
 
 
-def _as_told(predictor: "Predictor", arguments: argparse.Namespace, data: Path) -> "Predictor":
-    """With --missing and --same on top of what the model's study stated."""
-    from fedbenefit.data.table.table import MISSING
-    from fedbenefit.data.table.told import read_as_told
-
-    add_reading_options(parser := argparse.ArgumentParser())
-    options = argparse.Namespace(**vars(parser.parse_args([])) | vars(arguments))
-    # The reader finds the header by the label's name, and one of the model's columns serves too.
-    told = read_as_told(options, path=str(data), label=predictor.columns[0])[0]
+def _with_flags(predictor: "Predictor", given: "ReadOptions") -> "Predictor":
+    """With --missing and --same on top of what the model's study said."""
     reading = dict(predictor.reading)
-    if told.missing:
-        known = MISSING if reading.get("missing") is None else reading["missing"]
-        reading["missing"] = [*known, *told.missing]
-    reading["missing_by_column"] = _merged(
-        reading.get("missing_by_column", {}), told.missing_by_column
-    )
-    reading["same"] = _merged(reading.get("same", {}), told.same)
+    if given.missing:
+        reading["missing"] = [*(reading.get("missing") or ()), *given.missing]
+    for key in ("missing_by_column", "same"):
+        reading[key] = _merged(reading.get(key, {}), getattr(given, key))
     return replace(predictor, reading=reading)
 
 
-def _merged(stored: Any, told: Any) -> Any:
+def _merged(stored: Any, given: Any) -> Any:
     """Lists are joined, and so are mappings of them, whatever the spelling of their keys."""
     from fedbenefit.data.values import key_of
 
     if not isinstance(stored, Mapping):
-        return [*stored, *told]
+        return [*stored, *given]
     merged, spelt = dict(stored), {key_of(key): key for key in stored}
-    for key, value in told.items():
+    for key, value in given.items():
         key = spelt.get(key_of(key), key)
         merged[key] = _merged(merged[key], value) if key in merged else value
     return merged
@@ -98,8 +90,7 @@ def _merged(stored: Any, told: Any) -> Any:
 
 def _predict(arguments: argparse.Namespace) -> int:
     from fedbenefit.core.csvfiles import write_table
-    from fedbenefit.data.table.sources import read_every_row
-    from fedbenefit.data.table.told import header_names
+    from fedbenefit.data.table.flags import ReadFlags
     from fedbenefit.predictor import load_model
 
     model, data, out = (Path(getattr(arguments, k)).expanduser() for k in ("model", "data", "out"))
@@ -112,20 +103,14 @@ def _predict(arguments: argparse.Namespace) -> int:
         raise UserError(f"--out is written as CSV. Name it {out.with_suffix('.csv').name}.")
     if os.path.lexists(target) and not _holds_scores(target):
         raise UserError(f"--out would replace {out}, which holds no scores. Name another file.")
+    if data.is_dir():
+        raise UserError(f"{data} is a folder. Score one file at a time.")
     predictor = load_model(model, client=arguments.client, seed=arguments.seed)
-    table = read_every_row(
-        data,
-        predictor.columns,
-        names=header_names(arguments.names or ()) or None,
-        decimal=arguments.decimal or predictor.reading.get("decimal"),
-        encoding=arguments.encoding,
-        sheet=arguments.sheet,
-        extra_headers=arguments.extra_headers or 0,
-    )
-    if arguments.missing or arguments.same:
-        predictor = _as_told(predictor, arguments, data)
-    for note in table.notes:
-        warn(note)
+    flags = replace(ReadFlags.of(vars(arguments)), client=None)  # here, --client names a model
+    start = predictor.read_options.replace(missing=None, missing_by_column={}, same={})
+    table, options = flags.load(data, start)
+    predictor = _with_flags(predictor, options)
+    log_findings(table.findings)
     scores = predictor.scores(table)
     scores.insert(0, "line", table.lines)
     try:

@@ -96,40 +96,40 @@ class Partition(Section):
         return self
 
 
-class TableSource(Section):
-    path: str | None
-    download: Literal["flamby_heart", "adult"] | None = None
-    client: str | None
+class TableOptions(Section):
+    """How a table is read, and what its columns are for. config.yaml explains each key."""
+
+    client: str | None = None
     partition: Partition | None = None
-    label: str | None
-    positive: str | Values | None
-    person: str | None
-    names: Annotated[list[str], Field(min_length=2)] | None
-    columns: dict[str, Literal["number", "category", "ignore"]]
-    objectives: dict[str, str]
-    missing: list[str] | None
-    missing_by_column: dict[str, Values]
-    same: dict[str, dict[str, Values]]
-    units: dict[str, str]
-    drop: dict[str, Values]
-    drop_incomplete: bool
-    decimal: Literal[".", ","] | None
-    encoding: str | None
-    sheet: str | None
+    label: str | None = None
+    positive: str | Values | None = None
+    person: str | None = None
+    names: Annotated[list[str], Field(min_length=2)] | None = None
+    columns: dict[str, Literal["number", "category", "ignore"]] = {}
+    missing: list[str] | None = None
+    missing_by_column: dict[str, Values] = {}
+    same: dict[str, dict[str, Values]] = {}
+    units: dict[str, str] = {}
+    drop: dict[str, Values] = {}
+    drop_incomplete: bool = False
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
     extra_headers: Annotated[int, Field(ge=0)] = 0
     keep_spellings: list[str] = []
     recode_label: dict[str, dict[str, Annotated[str, Field(min_length=1)]]] = {}
 
+    @property
+    def positive_values(self) -> list[str]:
+        return [self.positive] if isinstance(self.positive, str) else self.positive or []
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.path and self.download:
-            raise ValueError("takes either `path` or `download`")
         if self.client and self.partition:
             raise ValueError("takes either `client` or `partition`, which makes the clients")
-        for names in (self.objectives, self.columns, self.missing_by_column, self.drop):
-            distinct([fold(name) for name in names])
-        for names in (self.same, self.recode_label, *self.recode_label.values()):
-            distinct([fold(name) for name in names])
+        by_column = (self.columns, self.missing_by_column, self.drop, self.same)
+        for keys in (*by_column, self.recode_label, *self.recode_label.values()):
+            distinct([fold(key) for key in keys])
         if self.recode_label and self.partition:
             raise ValueError("has `recode_label`, which needs real clients, not `partition`")
         for name, spellings in self.same.items():
@@ -151,5 +151,20 @@ class TableSource(Section):
             if kind != "ignore" and fold(name) in (fold(self.client), fold(self.label)):
                 raise ValueError(f"has {name!r} in `columns`, but it is the client or the label")
             if kind != "ignore" and self.person and fold(name) == fold(self.person):
-                raise ValueError(f"has {name!r} in `columns`, but the person is no input")
+                raise ValueError(f"has {name!r} in `columns`, but it is the person, and no input")
+        return self
+
+
+class TableSource(TableOptions):
+    """A study's `table`."""
+
+    path: str | None
+    download: Literal["flamby_heart", "adult"] | None = None
+    objectives: dict[str, str]
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.path and self.download:
+            raise ValueError("takes either `path` or `download`")
+        distinct([fold(name) for name in self.objectives])
         return self

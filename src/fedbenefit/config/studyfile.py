@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from fedbenefit.config.migration import RESOLVED, migrate_resolved
-from fedbenefit.core.charsets import to_utf8
+from fedbenefit.core.charsets import decode
 from fedbenefit.core.errors import UserError
 
 _TAG = "tag:yaml.org,2002:"
@@ -28,7 +28,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _LARGEST:
             raise UserError(f"{path} is too large for a study file. Check that it is one.")
-        text = to_utf8(path.read_bytes(), str(path))[0].decode()
+        text = decode(path.read_bytes(), str(path))[0]
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     try:

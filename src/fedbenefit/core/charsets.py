@@ -1,46 +1,49 @@
-"""Text files as editors and spreadsheets save them, turned into UTF-8."""
+"""Text files as editors and spreadsheets save them."""
 
 import codecs
-import math
-from contextlib import suppress
 
 from fedbenefit.core.errors import UserError
 
-_CODECS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_STATE_IT = "Save it as UTF-8, or state a table's encoding (--encoding, `table.encoding`)."
+_REMEDY = "Save it as UTF-8, or give a table's encoding (--encoding, `table.encoding`)."
 
 
-def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes, bool]:
-    """The text, and whether it was taken for Windows-1252. A UTF-16 mark overrules `encoding`."""
-    guessed = False
-    if not encoding or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = _detect(data, name)
-        guessed = encoding == "cp1252"
-    # Rows pasted together from two files would spell one client in two ways.
-    if guessed and not data.decode("utf-8", "ignore").isascii():
-        raise UserError(f"{name} is only partly UTF-8. {_STATE_IT}")
+def decode(data: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
+    """Turn a file's bytes into text.
+
+    Parameters
+    ----------
+    data : bytes
+        The file's content.
+    name : str
+        The file's name, for errors.
+    encoding : str, optional
+        In place of UTF-8 and Windows-1252. A byte order mark overrules it.
+
+    Returns
+    -------
+    text : str
+    encoding : str
+        The encoding that it was read in, such as "utf-8" or "cp1252".
+    """
+    from bs4.dammit import UnicodeDammit
+
     try:
-        data = data.decode(encoding).encode("utf-8", "replace")
+        allowed = [codecs.lookup(encoding).name] if encoding else ["utf-8", "cp1252"]
     except LookupError:
         raise UserError(f"There is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
-    except UnicodeError:
-        raise UserError(f"{name} is not valid {encoding} text. Save it as UTF-8.") from None
-    if b"\0" in data.rstrip(b"\0"):
-        raise UserError(f"{name} is not a text file: it has NUL bytes. Save it as UTF-8 text.")
-    return data.replace(codecs.BOM_UTF8, b"").rstrip(b"\0\x1a"), guessed
-
-
-def _detect(data: bytes, name: str) -> str:
-    # Valid UTF-8 is not left to a guess, which takes a short table of "€5" for Windows-1252.
-    with suppress(UnicodeError):
-        if "\0" not in data.decode():
-            return "utf_8"
-    from charset_normalizer import from_bytes
-
-    # In UTF-16 every line ends with a zero byte.
-    known = _CODECS if b"\0" in data else ["cp1252"]
-    # A table is not prose, so no reading is dropped for looking messy.
-    matches = from_bytes(data, threshold=math.inf, cp_isolation=known, preemptive_behaviour=False)
-    if (best := matches.best()) is None:
-        raise UserError(f"{name} is neither Unicode nor Windows-1252 text. {_STATE_IT}")
-    return best.encoding
+    if not data:
+        return "", allowed[0]
+    found = UnicodeDammit(data, user_encodings=allowed)
+    text, used = found.unicode_markup or "", found.original_encoding or ""
+    if used not in (*allowed, found.detector.sniffed_encoding):
+        raise UserError(f"{name} is not {' or '.join(allowed)} text. {_REMEDY}")
+    # Rows pasted together from two files would spell one client in two ways.
+    if used == "cp1252" and not encoding and not data.decode("utf-8", "ignore").isascii():
+        raise UserError(f"{name} is only partly UTF-8. {_REMEDY}")
+    text = text.replace("\ufeff", "").rstrip("\0\x1a")
+    if "\0" in text:
+        raise UserError(
+            f"{name} has NUL bytes: it is no text file, or it is utf-16-le without a byte order "
+            f"mark. {_REMEDY}"
+        )
+    return text, used

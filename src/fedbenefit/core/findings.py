@@ -1,12 +1,24 @@
 """What a data check found: one form for the terminal, the tables, the pages and the API."""
 
+import shlex
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from fedbenefit.core.names import listed
 
 FIRST_LINES = 5
 _MAX_CLIENTS_APART = 3
+Driver = Literal["flag", "keyword", "key"]
+"""How a user gives options: on the command line, in Python, or in a study file."""
+_TYPES = ("number", "category", "ignore")
+_FLAGS = {
+    "missing_by_column": "--missing COLUMN=CODE",
+    "same": "--same COLUMN=KEPT:OTHER",
+    "objectives": "--objective",
+    "keep_spellings": "`table.keep_spellings` in the study file",
+}
 
 
 class DataWarning(UserWarning):
@@ -29,6 +41,33 @@ class Finding:
     """How many rows it concerns."""
     lines: tuple[int, ...] = ()
     """The first few of those rows' lines in their file."""
+    option: str = ""
+    """The key of `table`, or the type of column, that applies the remedy."""
+    severity: Literal["warning", "note"] = "warning"
+    """A note says how the data were read, where nothing suggests a fault."""
+
+    def at(self, lines: Any) -> "Finding":
+        """This finding, about the rows at all these lines."""
+        return replace(self, rows=len(lines), lines=tuple(map(int, lines[:FIRST_LINES])))
+
+    def worded(self, driver: Driver) -> str:
+        """The finding, followed by the flag, keyword or key that applies its remedy."""
+        if not (option := self.option):
+            return str(self)
+        column = self.column or "COLUMN"
+        if driver == "key":
+            way = f"`{option}` in `table.columns`" if option in _TYPES else f"`table.{option}`"
+        elif driver == "flag" and option in (*_TYPES, "person"):
+            way = f"--{option} {shlex.quote(column)}"
+        elif driver == "flag":
+            way = _FLAGS.get(option, f"--{option}")
+        elif option in _TYPES:
+            way = f"`columns={ {column: option} }`"
+        elif option in ("positive", "objectives"):
+            way = f"`{option}=`"
+        else:
+            way = f"`table={{{option!r}: ...}}`"
+        return f"{self} Use {way}."
 
     def __str__(self) -> str:
         places = []
@@ -42,14 +81,29 @@ class Finding:
             places.append(f"{word} {', '.join(map(str, self.lines))}{more}")
         place = ", ".join(places)
         heading = f"{place[0].upper()}{place[1:]}: " if place else ""
-        return f"{heading}{self.problem} {self.remedy}"
+        return f"{heading}{self.problem} {self.remedy}".rstrip()
+
+
+def note(
+    check: str, problem: str, remedy: str = "", option: str = "", column: str = "", rows: int = 0
+) -> Finding:
+    """A finding of the severity "note"."""
+    place: dict[str, Any] = {"option": option, "column": column, "rows": rows}
+    return Finding(check=check, problem=problem, remedy=remedy, severity="note", **place)
+
+
+def log_findings(findings: Iterable[Finding]) -> None:
+    """Print them for the user of a command."""
+    for finding in findings:
+        print(f"{finding.severity.title()}: {finding.worded('flag')}", file=sys.stderr)
 
 
 def condensed(findings: Iterable[Finding]) -> list[Finding]:
     """Without repeats. What many clients share becomes one finding that names them."""
-    alike: dict[tuple[str, str], dict[str, Finding]] = {}
+    alike: dict[tuple[str, str, str], dict[str, Finding]] = {}
     for finding in findings:
-        alike.setdefault((finding.check, finding.column), {}).setdefault(finding.client, finding)
+        key = (finding.check, finding.column, "" if finding.client else finding.problem)
+        alike.setdefault(key, {}).setdefault(finding.client, finding)
     result = []
     for by_client in alike.values():
         first, *others = each = list(by_client.values())

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import SupportsInt
 
 INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\xad]")
 _TYPOGRAPHY = str.maketrans("\u2018’“”\u2010–—−", "''\"\"----")
@@ -30,6 +31,11 @@ def fold(text: str | None) -> str:
         return text.lower()
     plain = tidy(unicodedata.normalize("NFKC", text or "")).translate(_TYPOGRAPHY).casefold()
     return plain[:-1] if plain.endswith(".") and plain[-2:-1].isalpha() else plain
+
+
+def counted(n: SupportsInt, noun: str) -> str:
+    """As in "1 row" or "1,200 rows"."""
+    return f"{int(n):,} {noun}" if int(n) == 1 else f"{int(n):,} {noun}s"
 
 
 def shorten(text: str, most: int = 48) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
+from fedbenefit.core.findings import Finding
 from fedbenefit.core.names import listed
 from fedbenefit.data.values import key_of
 
@@ -28,9 +29,19 @@ _FEW_ROWS = 60
 
 @dataclass(frozen=True)
 class Disagreement:
-    text: str
+    finding: Finding
     fatal: bool = False
     """Whether the sites can't train together until it is settled."""
+
+    @classmethod
+    def of(
+        cls, check: str, problem: str, remedy: str, fatal: bool = False, **place: Any
+    ) -> "Disagreement":
+        return cls(Finding(check=check, problem=problem, remedy=remedy, **place), fatal)
+
+    @property
+    def text(self) -> str:
+        return self.finding.worded("flag")
 
 
 def disagreements(outlines: Mapping[str, Mapping[str, Facts]]) -> list[Disagreement]:
@@ -57,18 +68,22 @@ def _absent(columns: Mapping[str, BySite], sites: list[str]) -> Iterator[Disagre
             unmatched[lacking].append(name)
             continue
         partial.remove(other := apart[close[0]])
-        yield Disagreement(
+        yield Disagreement.of(
+            "absent_column",
             f"The column {name!r} is missing at {_sites(lacking)}. Is it {other!r} at "
-            f"{_sites(columns[other])}? If so, rename it there. If not, leave both out with "
-            "--ignore.",
+            f"{_sites(columns[other])}?",
+            "If so, rename it there. If not, leave both out.",
             fatal=True,
+            option="ignore",
         )
     for lacking, names in unmatched.items():
         subject, it = ("columns {} are", "them") if names[1:] else ("column {} is", "it")
-        yield Disagreement(
-            f"The {subject.format(listed(names, 30))} missing at {_sites(lacking)}. "
-            f"Add {it} there, or leave {it} out with --ignore.",
+        yield Disagreement.of(
+            "absent_column",
+            f"The {subject.format(listed(names, 30))} missing at {_sites(lacking)}.",
+            f"Add {it} there, or leave {it} out.",
             fatal=True,
+            option="ignore",
         )
 
 
@@ -79,9 +94,11 @@ def _types(name: str, sites: BySite) -> Iterator[Disagreement]:
             by_kind[facts["kind"]].append(site)
     if len(by_kind) > 1:
         kinds = " but ".join(f"a {kind} at {_sites(own)}" for kind, own in by_kind.items())
-        yield Disagreement(
-            f"The column {name!r} is {kinds}. Say which it is with --number or --category. "
-            "If a site writes a word for a missing number, name that word with --missing.",
+        yield Disagreement.of(
+            "different_types",
+            f"The column {name!r} is {kinds}.",
+            "Say which it is with --number or --category. If a site writes a word for a missing "
+            "number, name that word with --missing.",
             fatal=True,
         )
 
@@ -103,10 +120,12 @@ def _spellings(name: str, sites: BySite) -> Iterator[Disagreement]:
         return  # Each site has codes of its own, as for its wards or doctors.
     camps.sort(key=lambda camp: -len(camp[0]))
     uses = [f"{listed(list(levels.values()), 4)} at {_sites(own)}" for own, levels in camps]
-    yield Disagreement(
-        f"The column {name!r} has different values by site: {'; '.join(uses[:6])}. "
-        f"If they mean the same, merge them with --same {name}=KEPT:OTHER, or leave the column "
-        "out with --ignore."
+    yield Disagreement.of(
+        "different_spellings",
+        f"It has different values by site: {'; '.join(uses[:6])}.",
+        "If they mean the same, merge them.",
+        option="same",
+        column=name,
     )
 
 
@@ -126,13 +145,18 @@ def _units(name: str, sites: BySite) -> Iterator[Disagreement]:
         if not (factor := _factor(known[site], typical)):
             continue
         size = max(factor, 1 / factor)
-        fix = "If the units differ, convert the column at one site, or leave it out with --ignore."
+        remedy, option = "If the units differ, convert the column at one site.", ""
         if size >= _DECIMAL_FACTOR:
-            fix += " If a decimal mark was misread, give that site's mark with --decimal."
-        yield Disagreement(
-            f"The column {name!r} is about {float(f'{size:.2g}'):,.10g} times "
+            remedy, option = f"{remedy} If a decimal mark was misread, give it.", "decimal"
+        yield Disagreement.of(
+            "different_units",
+            f"It is about {float(f'{size:.2g}'):,.10g} times "
             f"{'larger' if factor > 1 else 'smaller'} at {site} than at {_sites(others)} "
-            f"(mean {known[site]['mean']:.4g} against {typical['mean']:.4g}). {fix}"
+            f"(mean {known[site]['mean']:.4g} against {typical['mean']:.4g}).",
+            remedy,
+            option=option,
+            column=name,
+            client=site,
         )
 
 
@@ -171,10 +195,12 @@ def _blank(
         for names, sites in sorted(alike.items(), key=lambda case: -len(case[0]))
     ]
     if cases:
-        more = f"; there are {len(cases) - 4} more such cases" * (len(cases) > 4)
-        yield Disagreement(
-            f"Some columns say little or nothing at a site: {'; '.join(cases[:4])}{more}. If "
-            "that is a fault of the export, correct it, or leave the column out with --ignore."
+        more = f"; there are {len(cases) - 4} more such cases" if len(cases) > 4 else ""
+        yield Disagreement.of(
+            "blank_column",
+            f"Some columns say little or nothing at a site: {'; '.join(cases[:4])}{more}.",
+            "If that is a fault of the export, correct it, or leave the column out.",
+            option="ignore",
         )
 
 

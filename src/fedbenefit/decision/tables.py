@@ -26,7 +26,8 @@ def decision_tables(assessments: Sequence[Assessment], largest: str) -> dict[str
 
 def checks_table(findings: Sequence[Finding]) -> pd.DataFrame:
     records = [asdict(each) | {"lines": " ".join(map(str, each.lines))} for each in findings]
-    return _table(records, ["check", "client", "column", "rows", "lines", "problem", "remedy"])
+    columns = ["check", "severity", "client", "column", "rows", "lines", "problem", "remedy"]
+    return _table(records, columns)
 
 
 def findings_in(checks: pd.DataFrame) -> list[Finding]:
@@ -34,6 +35,7 @@ def findings_in(checks: pd.DataFrame) -> list[Finding]:
     return [
         Finding(
             **{key: row[key] for key in ("check", "client", "column", "problem", "remedy")},
+            severity=row["severity"],
             rows=int(row["rows"]),
             lines=tuple(map(int, row["lines"].split())),
         )

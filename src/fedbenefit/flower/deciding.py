@@ -7,9 +7,11 @@ from typing import Any
 
 from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.errors import warn
+from fedbenefit.core.findings import log_findings
 from fedbenefit.core.parallel import one_thread
 from fedbenefit.data.encoding import Encoding
-from fedbenefit.data.table.stated import units_of
+from fedbenefit.data.table.kinds import units_of
+from fedbenefit.data.table.reader import Reading
 from fedbenefit.decision.assessment import Assessment
 from fedbenefit.decision.borrowing import Borrowed
 from fedbenefit.decision.federation.disclosure import ClientSummary
@@ -31,19 +33,21 @@ _READS = {"number": "number", "bins": "number", "category": "category"}
 def survey(site: Site, told: Told, cell: int) -> dict[str, Any]:
     """Its columns' names and types, from which the server settles one type for each."""
     file, cell = OwnFile(site, told), max(cell, site.cell)
-    kinds, attributes = file.columns()
-    n = len(file.labels())
-    for value in (value for value, occurs in file.stated_values(1).items() if not occurs):
+    table = file.read().table
+    log_findings(table.findings)
+    kinds, attributes = file.columns(table)
+    n, columns = len(table), {name: table.column(name) for name in kinds}
+    for value in (value for value, occurs in file.named_values(1).items() if not occurs):
         warn(f"No row of this file has the value of {value}.")
     # The operator's own values are none of the server's business.
     own = any(site.options.get(key) for key in ("positive", "drop", "same"))
     return {
         "n": n if n >= cell else None,
         "kinds": kinds,
-        "constant": [name for name in kinds if not file.varies(name)],
+        "constant": [name for name, c in columns.items() if c.n_distinct(table.present(c)) < 2],
         "attributes": attributes,
-        "lacks": file.lacking(told),
-        "has": None if own else file.stated_values(cell),
+        "lacks": file.lacking,
+        "has": None if own else file.named_values(cell),
     }
 
 
@@ -81,24 +85,28 @@ def conclusion(
     if not pending.is_file() or (decision := Decision.load(pending)).dataset != run:
         raise Refusal("another run has asked it in between. Run one at a time.")
     concluded = decide.conclusion(Client(site.client), decision.clients[site.client], borrowed)
+    file = OwnFile(site, told)
+    own = file.read_for(config)
+    concluded = replace(concluded, findings=[*concluded.findings, *own.findings])
     if site.out:
-        _publish(site, OwnFile(site, told), config, concluded)
+        _publish(site, file, own, config, concluded)
     pending.unlink()
-    for finding in concluded.findings:
-        warn(str(finding))
+    log_findings(each for each in concluded.findings if each not in own.table.findings)
     print(f"{site.client}: {concluded.result.text}", flush=True)
     return _disclosed(site, config, concluded.result)
 
 
-def _publish(site: Site, file: OwnFile, config: DecisionConfig, found: Assessment) -> None:
+def _publish(
+    site: Site, file: OwnFile, own: Reading, config: DecisionConfig, found: Assessment
+) -> None:
     # Imported here, because only the last message needs the pages.
     from fedbenefit.pipeline.publish import publish_site
 
     attributes = list(config.attributes)
-    study = study_of(file.told, attributes, config.kinds)
+    study = study_of(file.merged, attributes, config.kinds)
     study["decision"] = {"attribute_at_decision": config.attribute_at_decision}
-    reading = file.source.model_dump(include={"missing", "missing_by_column", "same", "decimal"})
-    reading["units"] = units_of(file.table, config.kinds)
+    reading = own.options.model_dump(include={"missing", "missing_by_column", "same", "decimal"})
+    reading["units"] = units_of(own.table, config.kinds)
     decision = Decision("data", {site.client: found}, "")
     publish_site(decision, study, reading | {"attributes": attributes}, Path(site.out))
 
@@ -125,5 +133,5 @@ def _disclosed(site: Site, config: DecisionConfig, result: ClientResult) -> Asse
 
 
 def _client(site: Site, told: Told, config: DecisionConfig) -> Client:
-    rows = OwnFile(site, told).rows(config)
+    rows = OwnFile(site, told).read_for(config).rows
     return Client(site.client, table=lambda: rows, min_cell=site.cell)

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from fedbenefit.core.errors import Refusal as Refusal
 from fedbenefit.core.errors import UserError
 
-TOLD = (
+READ_FLAGS = (
     *("label", "positive", "person", "client", "sensitive", "ignore", "category", "number"),
     *("names", "missing", "same", "drop", "drop_incomplete", "decimal", "encoding", "sheet"),
     "extra_headers",
@@ -21,7 +21,7 @@ _USUAL_CELL = 10
 
 
 @contextmanager
-def told_as(public: str) -> Iterator[None]:
+def refused_as(public: str) -> Iterator[None]:
     """The reader's own errors quote cells, so they stay at the site."""
     try:
         yield
@@ -47,7 +47,7 @@ class Site:
     folder: str = ""
     """For the log of what it sends, and for what it keeps between messages."""
     options: Mapping[str, Any] = field(default_factory=dict)
-    """The operator's own, among `TOLD`."""
+    """The operator's own, among `READ_FLAGS`."""
 
     @property
     def cell(self) -> int:

@@ -5,11 +5,12 @@ only its result comes back.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
+from fedbenefit.core.findings import Finding
 from fedbenefit.core.parallel import in_parallel
 from fedbenefit.core.rows import Rows
 from fedbenefit.data.columns import CLIENT
@@ -89,9 +90,16 @@ class LocalTables(_InThisProcess):
     """The clients of one table that has the column CLIENT."""
 
     def __init__(
-        self, dataset: str, rows: "pd.DataFrame", *, cores: int = 1, synthetic: bool = False
+        self,
+        dataset: str,
+        rows: "pd.DataFrame",
+        *,
+        cores: int = 1,
+        synthetic: bool = False,
+        findings: Sequence[Finding] = (),
     ) -> None:
-        self.dataset, self.rows, self.cores, self.synthetic = dataset, rows, cores, synthetic
+        self.findings = findings
+        self.dataset, self.cores, self.synthetic = dataset, cores, synthetic
         places = rows.groupby(CLIENT, sort=False, observed=True).indices
         self.by_name = {str(c): Client(str(c), table=partial(rows.take, places[c])) for c in places}
         self.names = list(self.by_name)

@@ -10,7 +10,6 @@ from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.parallel import one_thread
 from fedbenefit.data.checks.client import repaired
 from fedbenefit.data.checks.leaks import leak_findings
-from fedbenefit.data.checks.spellings import spelling_findings
 from fedbenefit.data.values import key_of
 from fedbenefit.decision.assessment import Assessment, assess
 from fedbenefit.decision.borrowing import Borrowed, borrow
@@ -69,7 +68,7 @@ def decide(clients: Clients, config: DecisionConfig, objectives: Mapping[str, st
     )
     findings = list(federation.findings)
     if isinstance(clients, LocalTables):
-        findings += spelling_findings(clients.rows, config.kinds)
+        findings += clients.findings
     return Decision(clients.dataset, concluded, federation.largest, clients.synthetic, findings)
 
 

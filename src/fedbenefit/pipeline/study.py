@@ -1,6 +1,6 @@
 """A study's stages in order, for a driver that runs them all in one process."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import pandas as pd
 
 from fedbenefit.config.specs import RunSpec
 from fedbenefit.core.errors import UserError
+from fedbenefit.core.findings import Finding
 from fedbenefit.data.inputs import decision_config, input_roles, stated_objectives
 from fedbenefit.data.prepare import prepare
 from fedbenefit.decision.stored import Decision
@@ -36,7 +37,7 @@ def local_clients(plan: Plan, rows: pd.DataFrame, cores: int = 1) -> LocalClient
 
 
 def run_locally(
-    plan: Plan, rows: pd.DataFrame, cores: int = 1
+    plan: Plan, rows: pd.DataFrame, cores: int = 1, findings: Sequence[Finding] = ()
 ) -> tuple[dict[str, pd.DataFrame], list[Run], Decision]:
     """The grid, if the study has one, and the decision."""
     (dataset,) = plan.study.datasets
@@ -44,7 +45,7 @@ def run_locally(
     objectives = (
         objectives_of(tables["data"].to_dict("records")) if tables else plan.stated(dataset)
     )
-    clients = LocalTables(dataset, rows, cores=cores)
+    clients = LocalTables(dataset, rows, cores=cores, findings=findings)
     config = decision_config(plan.study, dataset)
     decision = decide(clients, config, objectives)
     if plan.compared_runs:

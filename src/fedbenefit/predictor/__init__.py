@@ -1,6 +1,5 @@
 """Using a stored model on new rows."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,18 +14,14 @@ from fedbenefit.core.networks import logits, sigmoid
 from fedbenefit.core.seeds import derive
 from fedbenefit.data.attributes import groups_of, parts_of
 from fedbenefit.data.encoding import Encoding, encode
-from fedbenefit.data.table.marks import with_own_marks
-from fedbenefit.data.table.rows import clean_inputs
-from fedbenefit.data.table.stated import check_units, respelt, with_missing
+from fedbenefit.data.table.options import ReadOptions
+from fedbenefit.data.table.reader import Reading, read
 from fedbenefit.data.table.table import Table
-from fedbenefit.data.values import positions
+from fedbenefit.data.values import key_of, positions
 from fedbenefit.decision.model import SiteModel
 from fedbenefit.predictor.checks import Checks
 from fedbenefit.predictor.ranges import ranges_of
 from fedbenefit.training.runs import Run
-
-# The reader's advice to change a column's role, which a trained model cannot follow.
-_FOR_TRAINING = re.compile(r",? or [^,.(]*\(--(category|ignore|number)\b[^)]*\)")
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,6 +48,24 @@ class Predictor:
     def columns(self) -> list[str]:
         """The columns that it needs."""
         return [entry["column"] for entry in self._needs()]
+
+    @property
+    def read_options(self) -> ReadOptions:
+        """How it reads new rows: as its study read the rows that it was trained on."""
+        needs, wanted = self._needs(), set(map(key_of, self.columns))
+        by_column = {
+            key: {n: value for n, value in self.reading.get(key, {}).items() if key_of(n) in wanted}
+            for key in ("same", "units", "missing_by_column")
+        }
+        return ReadOptions(scope="new_rows", other_columns="ignore").replace(
+            columns={
+                e["column"]: "category" if e["kind"] == "category" else "number" for e in needs
+            },
+            levels={entry["column"]: list(map(str, entry["levels"])) for entry in needs},
+            missing=self.reading.get("missing"),
+            decimal=self.reading.get("decimal"),
+            **by_column,
+        )
 
     def risk(self, rows: pd.DataFrame) -> np.ndarray:
         """Estimate each row's probability of the positive label, before any fairness rule.
@@ -175,7 +188,8 @@ class Predictor:
 
     def _clean(self, rows: pd.DataFrame | Table) -> pd.DataFrame:
         """The model's columns, with far-out numbers as missing. It warns of what is suspect."""
-        table, cleaned = self._read(rows)
+        reading = self._read(rows)
+        table, cleaned = reading.table, reading.rows[self.columns]
         checks, ranges = Checks(table, cleaned, self._needs()), ranges_of(self.model, self.encoding)
         own = self.model.own_encoding if isinstance(self.model, SiteModel) else None
         findings = [
@@ -191,25 +205,14 @@ class Predictor:
             cleaned[name] = cleaned[name].mask(known.is_far(cleaned[name].to_numpy()))
         return cleaned
 
-    def _read(self, rows: pd.DataFrame | Table) -> tuple[Table, pd.DataFrame]:
-        if not isinstance(rows, Table):
-            rows = Table.of(rows, decimal=self.reading.get("decimal"))
-        same, units, codes = (
-            {name: value for name, value in self.reading.get(key, {}).items() if name in rows}
-            for key in ("same", "units", "missing_by_column")
-        )
-        rows = with_own_marks(respelt(rows, same), self.reading.get("client"))
-        table = with_missing(rows, self.reading.get("missing"), codes)
-        try:
-            cleaned = clean_inputs(table, self._needs())
-        except UserError as error:
-            raise UserError(_FOR_TRAINING.sub("", str(error))) from None
-        check_units(table, units)
-        return table, cleaned
+    def _read(self, rows: pd.DataFrame | Table) -> Reading:
+        if not isinstance(rows, pd.DataFrame | Table):
+            raise UserError(f"The data must be a pandas DataFrame, not {type(rows).__name__}.")
+        return read(rows, self.read_options)
 
     def _try_out(self) -> None:
         """Raises if the model, its encoding and its reading do not fit together."""
-        cleaned = self._read(pd.DataFrame({name: [np.nan] for name in self.columns}))[1]
+        cleaned = self._read(pd.DataFrame({name: [np.nan] for name in self.columns})).rows
         ranges_of(self.model, self.encoding)
         self._decide(cleaned)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fedbenefit.core.findings import FIRST_LINES, Finding
 from fedbenefit.data.encoding import Encoding
-from fedbenefit.data.table.stated import units_of
+from fedbenefit.data.table.kinds import units_of
 from fedbenefit.data.table.table import Table
 from fedbenefit.data.values import as_text, key_of, levels_of, positions
 from fedbenefit.predictor.ranges import Range
@@ -129,7 +129,7 @@ class Checks:
         is_named, has_gap, is_sum = (np.zeros(n, bool) for _ in range(3))
         for column in self.table.columns.values():
             is_named |= column.like(_TOTAL)[column.codes]
-            has_gap |= column.among(())[column.codes]
+            has_gap |= column.is_empty[column.codes]
         is_named &= (has_gap | (np.arange(n) == n - 1)) & (2 * is_named.sum() <= n)
         values = self.cleaned[self.numbers].to_numpy(float)
         for row in (0, n - 1) if n > 3 else ():

@@ -54,7 +54,7 @@ def render(
         "site.html",
         result=result,
         option=_CHEAPER,
-        findings=findings,
+        findings=[finding for finding in findings if finding.severity == "warning"],
         sides=sides,
         look=terms.VERDICTS[result.verdict],
         sentence=result.text.removesuffix(result.limit_note).strip(),

@@ -4,7 +4,7 @@ import atexit
 
 from fedbenefit.workflow.workers import Worker, reserved
 
-_FIRST_NEEDED = ("data.stored", "data.table.rows", "data.table.public", "pipeline.decide")
+_FIRST_NEEDED = ("data.stored", "data.table.study", "data.table.public", "pipeline.decide")
 IMPORTS = [f"fedbenefit.{module}" for module in _FIRST_NEEDED]
 
 

@@ -70,8 +70,7 @@ class Layout(Plan):
             "checksums": self.table_checksums,
             # Objectives are left out, so that changing one retrains only what depends on it.
             "table": study.table.model_dump() | {"objectives": {}},
-            "sensitive": study.attribute_columns,
-            "attributes": self.attributes if study.table.partition else [],
+            "attributes": self.attributes,
             "test_share": study.test_share,
             "seed": study.seed,
         }

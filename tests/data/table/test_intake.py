@@ -7,23 +7,20 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from own_data import patients, read, warned
+from own_data import new_rows, patients, read, rows_of_study, warned, warnings_of
 
 from fedbenefit.config.loading import merge, validate
 from fedbenefit.core.errors import UserError
 from fedbenefit.data.columns import CLIENT, LABEL, TEST
 from fedbenefit.data.encoding import encode, fit_encoding
 from fedbenefit.data.inputs import input_roles, stated_objectives
-from fedbenefit.data.table.rows import clean_inputs, client_rows
-from fedbenefit.data.table.table import Table
-from fedbenefit.data.table.typed import as_numbers
 
 FRAME = patients()
 
 
 def numbers(*values):
-    table = Table.of(pd.DataFrame({"x": pd.Series(values, dtype=object)}))
-    return as_numbers(table, table.column("x", "")).tolist()
+    frame = pd.DataFrame({"x": pd.Series(values, dtype=object)})
+    return new_rows(frame, [{"column": "x"}])["x"].tolist()
 
 
 @pytest.mark.parametrize(
@@ -74,22 +71,22 @@ def test_types_roles_and_objectives():
     assert input_roles(study, "data", "onehot")["cost"] == "bins"
     assert "sex" in input_roles(validate(found.overlay | {"sensitive_inputs": True}), "data")
     assert stated_objectives(study, "data") == {"no": "sex"}
-    assert "sex (stated)" in found.describe()
+    assert "sex (stated)" in found.describe("flag")
     assert list(rows["zip"].cat.categories) == ["01234", "20500"]
-    for words in (
-        "'patient_id' looks like an id",
-        "'name' looks",
-        "'seen' holds dates",
-        "is empty",
-    ):
-        assert warned(found, words)
+    reasons = {
+        "patient_id": "an identifier",
+        "name": "free text",
+        "seen": "dates",
+        "blank": "empty",
+    }
+    assert all(warned(found, repr(name), reason) for name, reason in reasons.items())
 
 
 @pytest.mark.parametrize(
     ("values", "positive", "expected"),
     [
         ([1, 1, 0], None, [1, 1, 0]),
-        ([True, True, False], 1, [1, 1, 0]),
+        ([True, True, False], "1", [1, 1, 0]),
         (["1.0", "Y", "no"], None, [1, 1, 0]),
         (["yes", "yes", "no"], "NO", [0, 0, 1]),
         (["paid", "paid", "late"], None, [0, 0, 1]),
@@ -134,7 +131,7 @@ def test_rows_without_a_label_are_skipped_only_on_request():
 
 def test_a_column_that_the_study_does_not_name_is_an_error():
     with pytest.raises(UserError, match="what to do with 'new'"):
-        client_rows(FRAME.assign(new=1), validate(read(FRAME)[1].overlay))
+        rows_of_study(validate(read(FRAME)[1].overlay), FRAME.assign(new=1))
 
 
 def test_columns_that_give_something_away_are_named():
@@ -143,9 +140,9 @@ def test_columns_that_give_something_away_are_named():
     frame["title"] = frame["sex"].map({"male": "Mr", "female": "Ms"})
     frame["noise"] = np.where(noise < 0.05, -9, np.ceil(5 * noise))
     found = read(frame)[1]
-    assert warned(found, "'title' gives away the attribute 'sex'")
-    assert sum("gives away" in warning for warning in found.warnings) == 1
-    assert warned(found, "--missing noise=-9")
+    assert warned(found, "'title'", "gives away the attribute 'sex'")
+    assert sum("gives away" in warning for warning in warnings_of(found)) == 1
+    assert warned(found, "'noise'", "has -9", "--missing")
     assert read(frame, missing=["-9"])[0]["noise"].min() > 0
 
 
@@ -158,7 +155,7 @@ def test_a_tiny_client_stays_and_changes_no_other_split():
 
 def test_control_characters_are_spelt_out():
     frame = patients(sites=("a\x1b[2J", "b\u202e\x07")).rename(columns={"ward": "w\x9b"})
-    text = read(frame)[1].describe()
+    text = read(frame)[1].describe("flag")
     assert text.replace("\n", "").isprintable() and "a\\x1b[2J" in text
 
 
@@ -181,6 +178,6 @@ def test_new_rows_are_cleaned_as_the_training_rows_were():
     encoding = fit_encoding(rows, input_roles(study, "data"))
     messy = frame.assign(cost=frame["cost"].astype(str).str.replace(".", ",").fillna("n/a"))
     messy = messy.assign(ward=messy["ward"].str.upper()).rename(columns=str.title)
-    cleaned = clean_inputs(Table.of(messy), encoding)
+    cleaned = new_rows(messy, encoding)
     assert len(cleaned) == len(frame)
     assert np.array_equal(encode(cleaned, encoding).matrix(), encode(rows, encoding).matrix())

@@ -10,7 +10,7 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
-from own_data import patients, read, warned
+from own_data import new_rows, patients, read, rows_of_study, warned
 
 import fedbenefit
 from fedbenefit.cli import main
@@ -20,9 +20,6 @@ from fedbenefit.data.checks.spellings import spelling_findings
 from fedbenefit.data.columns import CLIENT, LABEL, LINE, PERSON
 from fedbenefit.data.encoding import encode
 from fedbenefit.data.table import limits
-from fedbenefit.data.table.rows import clean_inputs, client_rows
-from fedbenefit.data.table.sources import read_source
-from fedbenefit.data.table.table import Table
 from fedbenefit.decision.federation.disclosure import merged_encoding, summarise
 from fedbenefit.flower.own_file import OwnFile
 from fedbenefit.flower.site import Site
@@ -38,7 +35,7 @@ def test_rows_know_their_line_in_the_file(tmp_path):
         found = read(data, columns={"age": "number"})[1]
         assert not found.rows[CLIENT].cat.codes.diff().lt(0).any()
         assert (found.rows[LINE] == found.rows["age"] + first).all()
-        assert LINE not in found.describe() and LINE not in found.overlay["table"]["columns"]
+        assert LINE not in found.describe("flag") and LINE not in found.overlay["table"]["columns"]
 
 
 def as_csv(folder, frame, **options):
@@ -54,7 +51,7 @@ def decided(file, *options):
         == 0
     )
     study = load_study(out / "study.yaml")
-    return client_rows(read_source(study.table), study)
+    return rows_of_study(study)
 
 
 @pytest.mark.parametrize("note", ["a," * 7 + "\n" + "b," * 7, '"x"\n' + "y" * 140_000], ids=len)
@@ -99,7 +96,7 @@ def test_a_declared_category_keeps_its_spellings(tmp_path, levels):
     outlines = {name: summarise(own, kinds, 1) for name, own in rows.groupby(CLIENT, observed=True)}
     encoding = merged_encoding(outlines, kinds)
     assert encoding[0]["levels"] == levels
-    new = clean_inputs(Table.of(pd.DataFrame({"code": levels})), encoding)
+    new = new_rows(pd.DataFrame({"code": levels}), encoding)
     assert encode(new, encoding).onehot.ravel().tolist() == [0, 1, 2]
 
 
@@ -122,7 +119,7 @@ def test_a_node_keeps_the_spellings_of_a_declared_category(tmp_path):
     site = Site(client="A", data=str(as_csv(tmp_path, coded(SPELLINGS[0]))))
     file = OwnFile(site, {"label": "ill", "category": ["code"]})
     config = SimpleNamespace(kinds={"code": "category"}, attributes=[])
-    assert list(file.rows(config).code.cat.categories) == SPELLINGS[0]
+    assert list(file.read_for(config).rows.code.cat.categories) == SPELLINGS[0]
 
 
 def test_merged_spellings_are_announced_with_the_way_to_keep_them():
@@ -139,13 +136,13 @@ def test_a_spelling_that_is_only_a_sites_habit_is_merged():
 
 def test_levels_that_differ_by_more_than_spelling_match_any_spelling():
     encoding = [{"column": "code", "kind": "category", "levels": ["1", "Male"]}]
-    new = clean_inputs(Table.of(pd.DataFrame({"code": ["1.0", "MALE", "male."]})), encoding)
+    new = new_rows(pd.DataFrame({"code": ["1.0", "MALE", "male."]}), encoding)
     assert encode(new, encoding).onehot.ravel().tolist() == [0, 1, 1]
 
 
 def test_a_list_of_choices_is_not_taken_for_a_decimal(tmp_path):
     file = as_csv(tmp_path, coded(["1", "2", "1,2"]))
-    with pytest.raises(UserError, match=r"'code' has '1,2' .* lists choices"):
+    with pytest.raises(UserError, match=r"'code' .* has '1,2' .* separate choices"):
         read(file)
     assert read(file, columns={"code": "category"})[0].code.nunique() == 3
     assert set(read(file, decimal=",")[0].code) == {1, 2, 1.2}
@@ -211,6 +208,14 @@ def test_formulas_that_were_stored_as_zero_are_refused(tmp_path):
     assert not read(rewritten_workbook(tmp_path, frame, calculated))[0].cost.any()
 
 
+def test_a_formula_may_give_empty_text(tmp_path):
+    def as_text(name, xml):
+        return re.sub(r'(<c r="\w+")(><f>)', r'\1 t="str"\2', xml)
+
+    frame = FRAME.assign(cost=['=""', *FRAME.age[1:]])
+    assert read(rewritten_workbook(tmp_path, frame, as_text))[0].cost.isna().sum() == 1
+
+
 @pytest.mark.parametrize(
     ("write", "stored_as", "number", "text"),
     [
@@ -226,7 +231,7 @@ def test_formulas_that_were_stored_as_zero_are_refused(tmp_path):
 def test_a_date_is_known_by_its_stored_format(tmp_path, write, stored_as, number, text):
     write(PLAIN.assign(day=float(number)), tmp_path / "a", variable_format={"day": stored_as})
     rows, found = read(tmp_path / "a")
-    assert "day" not in rows and warned(found, "'day' holds dates")
+    assert "day" not in rows and warned(found, "'day'", "holds dates")
     assert set(read(tmp_path / "a", columns={"day": "category"})[0].day) == {text}
 
 
@@ -286,7 +291,10 @@ def test_a_label_coded_otherwise_at_one_site_is_named_and_can_be_recoded(tmp_pat
     clean = read(FRAME)[0][LABEL]
     assert decided(as_csv(tmp_path, frame), "--recode-label=NO:1=0,2=1")[LABEL].equals(clean)
     assert read(frame, recode_label={"NO": {1: 0, 2: 1}})[0][LABEL].equals(clean)
-    for wrong, message in (({"N": {1: 0}}, "no client 'N'"), ({"NO": {3: 0}}, "never '3' at NO")):
+    for wrong, message in (
+        ({"N": {1: 0}}, "no 'N' for recoding"),
+        ({"NO": {3: 0}}, "never '3' at NO"),
+    ):
         with pytest.raises(UserError, match=message):
             read(frame, recode_label=wrong)
 

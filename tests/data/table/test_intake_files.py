@@ -10,8 +10,9 @@ from own_data import patients, read, warned
 
 from fedbenefit.cli import main
 from fedbenefit.config.loading import load_study
-from fedbenefit.core.charsets import to_utf8
+from fedbenefit.core.charsets import decode
 from fedbenefit.core.errors import UserError
+from fedbenefit.data.columns import LABEL
 from fedbenefit.data.table import limits
 from fedbenefit.flower.own_file import OwnFile
 from fedbenefit.flower.site import Site
@@ -28,7 +29,6 @@ SAME = {
     "sep line": "sep=|\n" + FRAME.to_csv(index=False, sep="|"),
     "bom": CSV.encode("utf-8-sig"),
     "utf-16": CSV.encode("utf-16"),
-    "utf-16 without a mark": CSV.encode("utf-16-le"),
     "windows": CSV.replace("\n", "\r\n").encode("cp1252"),
     "old mac": CSV.replace("\n", "\r"),
     "titles": "Export, of ill patients\n\n" + CSV,
@@ -97,12 +97,12 @@ def test_each_file_of_a_folder_may_have_its_own_habits(tmp_path):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("titles", "1 row above the header"),
-        ("empty rows", "5 empty rows, first at line 2"),
-        ("header again", "repeat of the header at line 3"),
+        ("titles", "1 row at the top"),
+        ("empty rows", "Lines 2, 4, 5, 125, 126: Skipped 5 empty rows"),
+        ("header again", "Line 3: Skipped 1 repeat of the header"),
         ("notes", "2 notes"),
-        ("row names of R", "as a row name"),
-        ("rows commented out", "2 rows commented out with #, first at line 2"),
+        ("row names of R", "R's row name"),
+        ("rows commented out", "Lines 2, 3: Skipped 2 rows commented out"),
         ("windows", "Windows-1252"),
         ("case", "'Zürich' and 'ZÜRICH' as one value"),
         ("missing words", "'N/A' as missing"),
@@ -126,11 +126,12 @@ def test_what_was_skipped_or_assumed_is_said(tmp_path, name, words):
         ),
         (CSV + "NO,1,male,1,B, east,1,no\n", "Line 122 of data.csv has 8 cells"),
         (HEADER + 'NO,1,male,1,"A,1,no\n' + CSV, "Line 2 of data.csv opens a quote"),
-        (CSV + "Total,,,9000,,,\n", "no label in 1 row at line 122"),
-        (CSV + "NO,1,ma", "no label in 1 row at line 122"),
+        (CSV + "Total,,,9000,,,\n", "no label in 1 row, first at line 122"),
+        (CSV + "NO,1,ma", "no label in 1 row, first at line 122"),
         (CSV + "NO,1,male,1,A,1,yse\n", "rarest is 'yse', at line 122"),
         (CSV.replace("male", "ma\0le"), "NUL bytes"),
         ((HEADER + FIRST).encode() + "".join(REST).encode("cp1252"), "only partly UTF-8"),
+        (CSV.encode("utf-16-le"), "utf-16-le without a byte order mark"),
         (b"PK\x03\x04 cut off", "damaged"),
         (b"$FL2 cut off", "cannot be read as a file of SPSS"),
         (b"<stata_dta> cut off", "cannot be read as a file of Stata"),
@@ -147,7 +148,7 @@ def test_a_faulty_file_is_explained(tmp_path, content, message):
 
 def test_an_open_decimal_mark_is_asked_for(tmp_path):
     file = save(tmp_path, FRAME.assign(cost=["1.234", "56"] * 60).to_csv(index=False, sep=";"))
-    with pytest.raises(UserError, match=r"'1\.234' at line 2 .* --decimal"):
+    with pytest.raises(UserError, match=r"line 2 .* '1\.234'.*--decimal"):
         read(file)
     assert set(read(file, decimal=",")[0]["cost"]) == {1234, 56}
     assert set(read(file, decimal=".")[0]["cost"]) == {1.234, 56}
@@ -158,12 +159,14 @@ def test_short_tables_of_accents_and_signs_are_decoded_exactly(encoding):
     values = ["São João", "Añasco", "ÅÄÖ", "€5", "£3", "±2°", "Mary’s"]
     for first, second, mark in product(values, values, ",;|"):
         text = f"site{mark}y\n{first}{mark}0\n{second}{mark}1\n"
-        assert to_utf8(text.encode(encoding), "data.csv")[0].decode() == text
+        assert decode(text.encode(encoding), "data.csv")[0] == text
 
 
 def test_another_encoding_can_be_stated(tmp_path):
     file = save(tmp_path, patients(sites=("Омск", "Тула")).to_csv().encode("cp1251", "replace"))
     assert "Омск" in read(file, encoding="cp1251")[1].summary
+    file = save(tmp_path, CSV.encode("utf-16-le"))
+    pd.testing.assert_frame_equal(read(file, encoding="utf-16-le")[0], CLEAN)
 
 
 def test_a_workbook_does_not_lose_values_silently(tmp_path):
@@ -173,6 +176,9 @@ def test_a_workbook_does_not_lose_values_silently(tmp_path):
     with pytest.raises(UserError, match="several sheets"):
         read(twice)
     assert len(read(twice, sheet="sheet copy")[0]) == len(FRAME)
+    hidden = workbook(tmp_path, lambda _, sheet: sheet.row_dimensions.group(4, 5, hidden=True))
+    rows, found = read(hidden)
+    assert len(rows) == len(FRAME) and warned(found, "2 hidden or filtered rows")
     merged = read(workbook(tmp_path, lambda _, sheet: sheet.merge_cells("A3:A5")))[0]
     assert (merged["__client__"] == "Zürich").sum() == 42
 
@@ -222,7 +228,7 @@ def test_a_partly_labelled_column_keeps_its_numbers(tmp_path):
     pyreadstat.write_sav(frame, tmp_path / "a.sav", variable_value_labels=labels)
     rows, found = read(tmp_path / "a.sav")
     assert sorted(rows.age) == sorted(frame.age)
-    assert warned(found, "'age' (99 is 'refused')", "--missing")
+    assert warned(found, "'age'", "99 is 'refused'", "--missing")
 
 
 def test_a_leading_hash_is_not_always_a_comment(tmp_path):
@@ -246,7 +252,7 @@ def test_further_header_rows_can_be_skipped(tmp_path):
         read(file)
     rows, found = read(file, extra_headers=2)
     pd.testing.assert_frame_equal(rows, CLEAN)
-    assert warned(found, "Skipped 2 rows", "Where?")
+    assert warned(found, "Skipped 2 more")
 
 
 @pytest.mark.parametrize(("yes", "no"), [("x", "-"), ("NA", "EU"), ("alt", "null"), ("F", "N")])
@@ -268,7 +274,7 @@ def test_an_option_that_fits_no_file_gets_a_warning(tmp_path):
 
     def unused(path):
         found = read(path, **options)[1]
-        return [key for key in options if warned(found, f"--{key}", "no effect")]
+        return [key for key in options if warned(found, key, "no effect")]
 
     assert unused(save(tmp_path, CSV)) == ["sheet"]
     assert unused(workbook(tmp_path)) == ["encoding", "decimal"]
@@ -278,14 +284,15 @@ def test_an_option_that_fits_no_file_gets_a_warning(tmp_path):
 def test_a_node_reads_a_stata_file_and_lets_no_server_skip_its_rows(tmp_path):
     write_package(CODED, tmp_path / "a.dta")
     site = Site(client="a", data=str(tmp_path / "a.dta"))
-    assert OwnFile(site, {"label": "ill"}).labels().tolist() == CODED.ill.tolist()
+    assert OwnFile(site, {"label": "ill"}).read().rows[LABEL].tolist() == CODED.ill.tolist()
     with pytest.raises(UserError, match="--extra-headers at the node"):
         OwnFile(site, {"label": "ill", "extra_headers": 1})
 
 
 def test_a_node_with_only_minus_signs_has_only_negatives(tmp_path):
     site = Site(client="a", data=str(save(tmp_path, FRAME.assign(ill="-").to_csv())))
-    assert OwnFile(site, {"label": "ill", "positive": ["+"]}).labels().tolist() == [0] * 120
+    rows = OwnFile(site, {"label": "ill", "positive": ["+"]}).read().rows
+    assert rows[LABEL].tolist() == [0] * 120
 
 
 def test_the_command_takes_extra_headers_and_a_repeated_positive(tmp_path, capsys):

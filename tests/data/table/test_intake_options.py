@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from own_data import patients, read, warned
+from own_data import patients, read, rows_of_study, warned
 
 from fedbenefit.cli import main
 from fedbenefit.cli.answers import print_decision
@@ -15,8 +15,6 @@ from fedbenefit.core.splits import Holdout
 from fedbenefit.data.columns import CLIENT, LABEL, LINE, PERSON, TEST
 from fedbenefit.data.dataset import Dataset
 from fedbenefit.data.prepare import prepare
-from fedbenefit.data.table.rows import client_rows
-from fedbenefit.data.table.sources import read_source
 
 FRAME = patients(sites=("a", "b", "c"))
 NAMES = ["--names", ",".join(FRAME)]
@@ -36,7 +34,7 @@ def saved(*options, **data):
     """The saved study, and the rows that its workflow reads."""
     assert start(*options, **data) == 0
     study = load_study(Path("out/study.yaml"))
-    return study, client_rows(read_source(study.table), study).drop(columns=LINE)
+    return study, rows_of_study(study).drop(columns=LINE)
 
 
 def test_decide_needs_no_attribute(capsys):
@@ -46,7 +44,8 @@ def test_decide_needs_no_attribute(capsys):
     assert "don't see 'site' and 'zip'" in printed
     assert not any(word in printed for word in ("Objective", "test rows", "cluster"))
     assert main(["decide", "out/study.yaml", "-n"]) == 0
-    assert capsys.readouterr().out == printed
+    by_key = printed.replace("--category COLUMN", "`category` in `table.columns`")
+    assert capsys.readouterr().out == by_key != printed
     assert main(["decide", "out/study.yaml", "--seed", "0"]) == 1
 
 

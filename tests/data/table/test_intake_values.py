@@ -1,18 +1,17 @@
 """Numbers with limits and units, codes, repeated people, and sites that disagree."""
 
-from argparse import Namespace
-
 import numpy as np
 import pandas as pd
 import pytest
-from own_data import patients, read, warned
+from own_data import patients, read, warned, warnings_of
 
 from fedbenefit.config.loading import validate
 from fedbenefit.core.errors import UserError
 from fedbenefit.data.attributes import assign_groups
-from fedbenefit.data.table.told import read_as_told
+from fedbenefit.data.table.flags import ReadFlags
+from fedbenefit.data.table.options import ReadOptions
 from fedbenefit.flower.own_file import OwnFile
-from fedbenefit.flower.site import TOLD, Site
+from fedbenefit.flower.site import Site
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.predictor import Predictor
 
@@ -35,7 +34,7 @@ def test_a_missing_code_says_where_it_struck():
 def test_one_rule_gives_one_warning():
     codes = np.resize(["1", "1.0", "2", "?", "2.0"], 180)
     found = read(FRAME.assign(a=codes, b=codes), columns={"a": "category"})[1]
-    assert sum("'?'" in warning for warning in found.warnings) == 1
+    assert sum("'?'" in warning for warning in warnings_of(found)) == 1
     assert warned(found, "'a' (36 rows)", "'b' (36 rows)") and not warned(found, "as one value")
 
 
@@ -43,7 +42,7 @@ def test_people_who_repeat_are_pointed_out():
     frame = FRAME.assign(patient_id=[f"P{i // 3}" for i in range(180)], ward_no=WHOLE % 3)
     ignored = {"patient_id": "ignore", "ward_no": "ignore"}
     found = read(frame, columns=ignored)[1]
-    assert warned(found, "120 of its rows", "--person patient_id") and not warned(found, "ward_no")
+    assert warned(found, "120 rows", "--person patient_id") and not warned(found, "ward_no")
     assert not warned(read(frame, person="patient_id")[1], "--person")
 
 
@@ -63,12 +62,12 @@ def test_the_oldest_stay_in_their_group(oldest):
     rows, found = read(frame, sensitive=["age:65"])
     groups = assign_groups(rows, found.overlay["attributes"])[0]["age"]
     assert groups.tolist() == (FRAME["age"] >= 65).tolist() and not warned(found, "either side")
-    assert warned(read(frame, sensitive=["age:65:85"])[1], oldest, "either side of the cut at 85")
+    assert warned(read(frame, sensitive=["age:65:85"])[1], oldest, "either side of 85")
 
 
 def test_a_far_code_in_an_attribute_is_pointed_out():
     frame = FRAME.assign(age=FRAME["age"].mask(FRAME.index < 5, 999))
-    assert warned(read(frame, sensitive=["age:65"])[1], "--missing age=999")
+    assert warned(read(frame, sensitive=["age:65"])[1], "'age'", "has 999", "--missing")
 
 
 @pytest.mark.parametrize("unit", [" kg", "kg", " mg/dL", " °C", " kg/m2"])
@@ -76,7 +75,7 @@ def test_one_unit_makes_numbers_and_two_a_warning(unit):
     weight = pd.Series([f"{value}{unit}" for value in WHOLE])
     assert read(FRAME.assign(weight=weight))[0]["weight"].tolist() == WHOLE.tolist()
     mixed = FRAME.assign(weight=weight.mask(AT_C, weight.str.replace(unit, " lb")))
-    assert warned(read(mixed)[1], "'weight' mixes the units")
+    assert warned(read(mixed)[1], "'weight'", "mixes the units")
     with pytest.raises(UserError, match="mixes the units"):
         read(mixed, columns={"weight": "number"})
 
@@ -114,11 +113,11 @@ def test_codes_and_bands_are_categories(values):
             "'age' is empty or constant at C",
         ),
         (FRAME.assign(ward=FRAME["ward"].mask(AT_C)), "'ward' is empty or constant at C"),
-        (SHORT, "'F' and 'M' at C. If they mean the same, merge them with --same sex="),
+        (SHORT, "'F' and 'M' at C. If they mean the same, merge them. Use --same"),
     ],
 )
 def test_a_site_that_disagrees_is_named(frame, words):
-    (new,) = (w for w in read(frame)[1].warnings if " at C" in w)
+    (new,) = (w for w in warnings_of(read(frame)[1]) if " at C" in w)
     assert words in new
 
 
@@ -129,26 +128,27 @@ def test_milder_cases_and_a_rare_flag_are_no_disagreement():
     assert warned(read(frame.assign(rare=((WHOLE < 20) & ~AT_C) * 1))[1], "'rare'", " at C")
 
 
-def test_each_site_keeps_its_decimal_mark():
+def test_two_decimal_marks_in_a_column_are_asked_about():
     lab = WHOLE / 8 + 1.001
     text = np.where(AT_C, [f"{v:.2f}".replace(".", ",") for v in lab], [f"{v:.3f}" for v in lab])
-    rows, found = read(FRAME.assign(lab=text))
+    with pytest.raises(UserError, match=r"'lab' .* '1\.126' .* decimals or thousands.*--decimal"):
+        read(FRAME.assign(lab=text))
+    rows = read(FRAME.assign(lab=text), decimal=".")[0]
     assert rows["lab"].tolist() == pytest.approx(lab, abs=0.006)
-    assert warned(found, "'lab' has two decimal marks", "A and B")
     everywhere = np.resize(["1.234", "2,5"], 180)
-    assert set(read(FRAME.assign(lab=everywhere))[0]["lab"]) == {1234, 2.5}
+    assert set(read(FRAME.assign(lab=everywhere), decimal=",")[0]["lab"]) == {1234, 2.5}
 
 
 def test_spellings_are_merged_from_the_flag_and_at_a_node(tmp_path):
     SHORT.to_csv(file := tmp_path / "data.csv", index=False)
-    told = dict.fromkeys(TOLD) | {"same": ["sex=male:M,female:F"], "label": "ill"}
-    assert read_as_told(Namespace(**told), path=str(file))[0].same == SAME
+    asked = {"same": ["sex=male:M,female:F"], "label": "ill"}
+    assert ReadFlags.of(asked).load(file, ReadOptions())[1].same == SAME
     assert read(SHORT, same=SAME)[0]["sex"].tolist() == FRAME["sex"].tolist()
     site = Site(client="C", data=str(file), options={"same": ["sex=male:man"]})
-    sex = OwnFile(site, told).table.column("sex", "")
+    sex = OwnFile(site, asked).read().table.column("sex", "")
     assert sex.text.take(sex.codes).to_pylist() == FRAME["sex"].tolist()
     with pytest.raises(UserError, match="COLUMN=KEPT:OTHER"):
-        read_as_told(Namespace(**told | {"same": ["sex=M"]}), path=str(file))
+        ReadFlags(same=["sex=M"]).load(file, ReadOptions())
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from own_data import draft, rows_of_study
 
 from fedbenefit.cli import main
 from fedbenefit.config.attributes import Attribute, Partition
@@ -11,9 +12,6 @@ from fedbenefit.core.errors import UserError
 from fedbenefit.data.columns import CLIENT, LABEL, TEST
 from fedbenefit.data.table.partition import partition_rows
 from fedbenefit.data.table.public import download, read_downloaded
-from fedbenefit.data.table.rows import client_rows
-from fedbenefit.data.table.sources import read_source
-from fedbenefit.data.table.understand import understand
 
 
 def people(n=600):
@@ -24,7 +22,7 @@ def people(n=600):
 
 def divided(partition, seed=0, **table):
     keys = {"seed": seed, "table": {"partition": partition, **table}}
-    found = understand(people(), client=None, label="y", sensitive=["age:50"], study_keys=keys)
+    found = draft(people(), client=None, label="y", sensitive=["age:50"], study_keys=keys)
     return found.rows.sort_values("x", ignore_index=True)
 
 
@@ -81,7 +79,7 @@ def test_the_flag_is_saved_in_a_study_that_gives_the_same_clients(tmp_path, caps
     command += ["--out", str(tmp_path / "out"), "--seed", "0", "--partition", "3:age:2"]
     assert main(command) == 0
     study = load_study(tmp_path / "out" / "study.yaml")
-    rows = client_rows(read_source(study.table), study).sort_values("x", ignore_index=True)
+    rows = rows_of_study(study).sort_values("x", ignore_index=True)
     assert rows[CLIENT].equals(divided({"clients": 3, "by": "age", "alpha": 2})[CLIENT])
     assert main([*command, "--client", "who"]) == 1
     assert "does not go with --client" in capsys.readouterr().err
@@ -90,7 +88,7 @@ def test_the_flag_is_saved_in_a_study_that_gives_the_same_clients(tmp_path, caps
 def rows_of(name, mirror, cache):
     study = load_study(name)
     files = download(study.table.download, mirror=str(mirror), cache=cache)
-    return client_rows(read_downloaded(files, study.table), study)
+    return rows_of_study(study, read_downloaded(files, study.table))
 
 
 def test_adult_is_read_with_the_quirks_of_its_test_file(tmp_path, capsys):
@@ -110,9 +108,9 @@ def test_adult_is_read_with_the_quirks_of_its_test_file(tmp_path, capsys):
 
 
 def test_heart_rows_go_only_for_a_gap_in_a_column_that_is_used(tmp_path):
-    lines = [f"{40 + i},{i % 2},3,120,0,0,1,150,0,.5,?,?,?,{i % 5}" for i in range(50)]
     (folder := tmp_path / "heart-disease").mkdir()
-    for name in ("cleveland", "hungarian", "switzerland", "va"):
+    for j, name in enumerate(("cleveland", "hungarian", "switzerland", "va")):
+        lines = [f"{40 + i},{i % 2},3,12{j},0,0,1,150,0,.5,?,?,?,{i % 5}" for i in range(50)]
         text = "\n".join([*lines, "50,1,3,?,200,0,1,150,0,1,1,0,3,0"])
         (folder / f"processed.{name}.data").write_text(text)
     rows = rows_of("flamby_heart", tmp_path, tmp_path / "cache")

@@ -29,7 +29,7 @@ def task_of(options: argparse.Namespace) -> tuple[list[str], Any]:
     from fedbenefit.cli.compare import study_keys
     from fedbenefit.flower.decision import draft
     from fedbenefit.flower.jobs import Decide
-    from fedbenefit.flower.site import TOLD
+    from fedbenefit.flower.site import READ_FLAGS
 
     names = [name.strip() for name in options.clients.split(",") if name.strip()]
     if len(names) < 2 or len(set(names)) < len(names):
@@ -43,11 +43,11 @@ def task_of(options: argparse.Namespace) -> tuple[list[str], Any]:
         if objectives.get(client, attribute) != attribute:
             warn(f"--objective names {client!r} more than once, so only the last one counts.")
         objectives[client] = attribute
-    keys = study_keys(argparse.Namespace(**vars(options) | {"command": "decide"}))
+    keys = study_keys(options, "decide")
     if options.min_cell:
         keys["decision"] = keys.get("decision", {}) | {"min_cell": options.min_cell}
-    told = {key: vars(options)[key] for key in TOLD}
-    task = Decide(told=told, keys=keys, objectives=objectives, out=str(options.out.resolve()))
+    flags = {key: vars(options)[key] for key in READ_FLAGS}
+    task = Decide(told=flags, keys=keys, objectives=objectives, out=str(options.out.resolve()))
     draft(task)
     return names, task
 

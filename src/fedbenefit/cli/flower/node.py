@@ -38,7 +38,7 @@ def add_command(commands: Any) -> None:
 
 def site_of(options: argparse.Namespace) -> Any:
     from fedbenefit.core.files import slug
-    from fedbenefit.flower.site import TOLD, Site
+    from fedbenefit.flower.site import READ_FLAGS, Site
 
     if options.private and not (options.out or options.dry_run):
         raise UserError("With --private, only --out DIR gets this site's answer. Add it.")
@@ -58,7 +58,9 @@ def site_of(options: argparse.Namespace) -> Any:
         private=options.private,
         out=out,
         folder=out or str(flower_home(f"node-{slug(options.client)}")),
-        options={key: value for key in TOLD if key != "client" and (value := vars(options)[key])},
+        options={
+            key: value for key in READ_FLAGS if key != "client" and (value := vars(options)[key])
+        },
     )
 
 

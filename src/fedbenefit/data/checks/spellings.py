@@ -1,4 +1,4 @@
-"""Codes that one site spells differently from the others."""
+"""Codes that are spelt in several ways, at one site or from site to site."""
 
 from collections.abc import Iterator, Mapping
 
@@ -7,6 +7,7 @@ import pandas as pd
 
 from fedbenefit.core.findings import FIRST_LINES, Finding
 from fedbenefit.data.columns import CLIENT, LINE
+from fedbenefit.data.table.table import Table
 
 
 def spelling_findings(rows: pd.DataFrame, kinds: Mapping[str, str]) -> list[Finding]:
@@ -15,6 +16,24 @@ def spelling_findings(rows: pd.DataFrame, kinds: Mapping[str, str]) -> list[Find
         return []
     names = [name for name, kind in kinds.items() if kind == "category"]
     return [finding for name in names for finding in _lost_zeros(rows, name)]
+
+
+def has_two_spellings(table: Table, name: str, client: str | None) -> bool:
+    """Whether one client writes both AA and aa. One spelling for each client is only a habit."""
+    column = table.column(name)
+    missing = table.missing(column)
+    values, merged = column.categories(missing)
+    if not merged or (client or CLIENT) not in table:
+        return bool(merged)
+    clients = table.column(client or CLIENT)
+    rows = pd.DataFrame(
+        {
+            "client": clients.categories(clients.is_empty)[0].codes,
+            "value": values.codes,
+            "spelling": column.categories(missing, keep_spellings=True)[0].codes,
+        }
+    )
+    return bool(rows.drop_duplicates().duplicated(["client", "value"]).any())
 
 
 def _lost_zeros(rows: pd.DataFrame, name: str) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property, lru_cache
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.names import INVISIBLE, spelling
-from fedbenefit.data.table.numbers import QUALIFIED, WITH_UNIT, Readings, matches, read_numbers
+from fedbenefit.data.table.numbers import QUALIFIED, WITH_UNIT, matches, read_numbers
 from fedbenefit.data.values import as_text, key_of, natural
 
 _PADDED = r"^0\d"
@@ -33,8 +33,8 @@ class Column:
     """Whether the number depends on a decimal mark that is not known."""
 
     @classmethod
-    def of(cls, name: str, series: pd.Series) -> tuple["Column", Readings]:
-        """The column with the numbers that are stored as such, and the readings of its text."""
+    def of(cls, name: str, series: pd.Series) -> "Column":
+        """With only the numbers that are stored as such. `with_numbers` reads the rest."""
         try:
             codes, values = pd.factorize(series)
         except (TypeError, pa.ArrowException):
@@ -46,9 +46,8 @@ class Column:
         text, number = _spell(name, values)
         text = pa.concat_arrays([_tidy(text), pa.array([""], pa.large_string())])
         number = np.append(np.where(np.isfinite(number), number, np.nan), np.nan)
-        readings = read_numbers(pc.if_else(np.isnan(number), text, ""))
         codes = np.where(codes < 0, len(values), codes).astype(np.int32)
-        return cls(name, codes, text, number, np.zeros(len(text), bool)), readings
+        return cls(name, codes, text, number, np.zeros(len(text), bool))
 
     @classmethod
     def stack(cls, parts: Sequence["Column"]) -> "Column":
@@ -65,7 +64,7 @@ class Column:
         return replace(self, codes=self.codes[rows])
 
     def rewritten(self, rows: np.ndarray, new: "Column") -> "Column":
-        """With the rows of `new` in place of the marked ones."""
+        """With the rows of `new` in place of the chosen ones."""
         codes = self.codes.copy()
         codes[rows] = new.codes + len(self.text)
         return replace(Column.stack([self, new]), codes=codes)
@@ -77,7 +76,7 @@ class Column:
 
     def units(self, chosen: np.ndarray) -> list[str]:
         """The units of the chosen values that are numbers."""
-        used = chosen & (self.counts > 0) & np.isfinite(self.number) & np.isnan(self.plain)
+        used = chosen & self.occurs & np.isfinite(self.number) & np.isnan(self.plain)
         if not used.any():
             return []
         text = self.text.filter(used)
@@ -88,6 +87,14 @@ class Column:
     @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes, minlength=len(self.text))
+
+    @cached_property
+    def occurs(self) -> np.ndarray:
+        return self.counts > 0
+
+    @cached_property
+    def is_empty(self) -> np.ndarray:
+        return self.among(())
 
     @cached_property
     def _lower(self) -> pa.Array:
@@ -113,7 +120,7 @@ class Column:
         return matches(self.text, pattern)
 
     def n_distinct(self, chosen: np.ndarray) -> int:
-        return len(pc.unique(self._lower.filter(chosen & (self.counts > 0))))
+        return len(pc.unique(self._lower.filter(chosen & self.occurs)))
 
     def first(self, chosen: np.ndarray) -> tuple[int, str]:
         """The first row with one of the chosen values, and its text."""
@@ -125,7 +132,7 @@ class Column:
     ) -> tuple[pd.Categorical, list[list[str]]]:
         """The rows in the commonest spelling of each value, and the spellings that were merged."""
         key_from, name_from = (spelling, spelling) if keep_spellings else (key_of, as_text)
-        used = np.flatnonzero(~missing & (self.counts > 0))
+        used = np.flatnonzero(~missing & self.occurs)
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
         keys = []
         for text, count in zip(self.text.take(used).to_pylist(), self.counts[used], strict=True):
@@ -139,6 +146,38 @@ class Column:
         names = pd.Index([name_from(texts[0]) for texts in ranked], dtype=str)
         merged = [texts for texts in ranked if len(texts) > 1]
         return pd.Categorical.from_codes(codes[self.codes], names), merged
+
+
+def with_numbers(
+    columns: Mapping[str, Column], decimal: str | None, usual_decimal: str | None
+) -> dict[str, Column]:
+    """One file's columns, with the numbers that are written as text.
+
+    1,234 is read as the column's other values imply, or else by the user's `decimal`, or else as
+    the other columns imply, or else by the `usual_decimal` of the kind of file.
+    """
+    texts = {key: pc.if_else(np.isnan(each.number), each.text, "") for key, each in columns.items()}
+    readings = {key: read_numbers(text) for key, text in texts.items()}
+    needs = {key: each.needed_decimals for key, each in readings.items()}
+    # Beside columns with decimal points, "1,2" may as well be a list of two choices.
+    tally = Counter("".join(each) for each in needs.values())
+    has_stray_commas = decimal != "," and tally["."] >= tally[","]
+    result = {}
+    for key, column in columns.items():
+        implied = needs[key] or ({decimal} if decimal else set().union(*needs.values()))
+        if not implied and usual_decimal and not column.like(r"^[^a-zA-Z]*\d,\d{3}").any():
+            implied = {usual_decimal}
+        # Beside 2,5 alone, 1.234 may come from a site that writes points. 1.234,5 settles it.
+        is_mixed = needs[key] and all(matches(texts[key], rf"[{c}]\d").any() for c in ".,")
+        if is_mixed and not column.like(r"\d[.,]\d{3}[.,]\d").any():
+            implied = set()
+        number, doubtful = readings[key].settle(min(implied) if len(implied) == 1 else decimal)
+        if has_stray_commas and needs[key] == {","} and not is_mixed:
+            point, comma = readings[key].point, readings[key].comma
+            doubtful = np.isfinite(comma) & (point != comma)
+        number = np.where(np.isnan(column.number), number, column.number)
+        result[key] = replace(column, number=number, doubtful=doubtful)
+    return result
 
 
 @lru_cache(maxsize=4096)

@@ -13,8 +13,9 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from fedbenefit.core.charsets import to_utf8
+from fedbenefit.core.charsets import decode
 from fedbenefit.core.errors import UserError
+from fedbenefit.core.findings import Finding, note
 from fedbenefit.data.table import limits
 from fedbenefit.data.table.layout import (
     HEAD,
@@ -24,13 +25,16 @@ from fedbenefit.data.table.layout import (
     is_filled,
     titles_note,
 )
+from fedbenefit.data.table.options import ReadOptions
 
 _DELIMITERS = ",;\t|"
 _BATCH = 20_000
 _COMMENT = re.compile(r"\s*#")
+_SUSPECT_LINES = {
+    "short_line": ("lines lack their last cells, which count as missing.", "Check the export."),
+    "rows_in_a_cell": ("a quoted cell's lines look like rows.", "If they are, remove the quotes."),
+}
 _Heads = dict[str, list[tuple[int, list[str]]]]
-_Start = tuple[str, int, list[str], list[str]]
-"""The delimiter, the number of lines above the data, the columns' names, and notes."""
 
 
 @contextmanager
@@ -43,42 +47,40 @@ def _long_cells() -> Iterator[None]:
 
 
 @_long_cells()
-def read_delimited(
-    data: bytes, name: str, wanted: Sequence[str], encoding: str | None, names: list[str] | None
-) -> Grid:
-    data, guessed = to_utf8(data, name, encoding)
+def read_delimited(data: bytes, name: str, options: ReadOptions) -> Grid:
+    text, encoding = decode(data, name, options.encoding)
+    data = text.encode("utf-8", "replace")
+    del text
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     heads = {delimiter: _head(data, delimiter) for delimiter in _DELIMITERS}
-    delimiter, line, header, notes = (
-        _without_header(heads, name, names) if names else _with_header(heads, name, wanted, data)
-    )
-    if guessed:
-        notes.append(
-            f"{name} is not UTF-8, so it was read as Windows-1252. If accents look wrong, "
-            "state the encoding (--encoding, `table.encoding`)."
-        )
-    has_row_names = not names and _has_row_names(heads[delimiter], line, len(header))
+    if options.names:
+        delimiter, at = _without_header(heads, name, options.names)
+        line, header = heads[delimiter][at - 1][0] if at else 0, options.names
+    else:
+        delimiter, at = _with_header(heads, name, options.header_names)
+        line, header = heads[delimiter][at]
+    findings = titles_note([cells for _, cells in heads[delimiter][:at]], name)
+    if encoding == "cp1252" and not options.encoding:
+        problem = f"{name} is not UTF-8, so it was read as Windows-1252."
+        remedy = "If accents look wrong, give the encoding."
+        findings.append(note("encoding", problem, remedy, "encoding"))
+    has_row_names = not options.names and _has_row_names(heads[delimiter], line, len(header))
     if has_row_names:
         header = ["", *header]
-        notes.append(
-            f"Each row of {name} has one cell more than the header, so the first was left out "
-            "as a row name, which R writes. If it is none, name every column."
-        )
+        problem = f"The header of {name} is one cell short, so each first cell is R's row name."
+        findings.append(note("row_names", problem, "If it is none, name every column."))
     start = sum(map(len, islice(io.BytesIO(data), line)))
     n_lines = data.count(b"\n", start) + (start < len(data) and not data.endswith(b"\n"))
     limits.check_shape(n_lines, len(header), name)
-    cells = _read_regular(data, start, delimiter, len(header))
-    if cells is not None and len(cells) == n_lines:
-        lines = np.arange(n_lines) + line + 1
-    else:
-        records = _records(data[start:], delimiter, len(header), name, line, notes)
-        cells, lines = _read_irregular(records, delimiter, len(header), name, notes)
+    cells, lines = _read_regular(data, start, delimiter, len(header)), np.arange(n_lines) + line + 1
+    if cells is None or len(cells) != n_lines:
+        cells, lines, found = _read_irregular(data[start:], delimiter, len(header), name, line)
+        findings += found
     frame = cells.to_pandas(use_threads=False).set_axis(pd.Index(header), axis=1)
     frame = frame.iloc[:, 1:] if has_row_names else frame
-    usual_decimal = "." if delimiter == "," else None
-    takes = frozenset({"encoding", "decimal", "extra_headers"})
-    return Grid(frame, f"line {{}} of {name}", lines, usual_decimal, notes, takes)
+    applicable = ("encoding", "decimal", "extra_headers")
+    return Grid(frame, name, findings, applicable, lines, "line", "." if delimiter == "," else None)
 
 
 def _has_row_names(head: list[tuple[int, list[str]]], header_line: int, width: int) -> bool:
@@ -91,32 +93,29 @@ def _has_row_names(head: list[tuple[int, list[str]]], header_line: int, width: i
     )
 
 
-def _with_header(heads: _Heads, name: str, wanted: Sequence[str], data: bytes) -> _Start:
+def _with_header(heads: _Heads, name: str, wanted: Sequence[str]) -> tuple[str, int]:
+    """The delimiter, and the header's place among the records."""
     found = {d: find_header([cells for _, cells in head], wanted) for d, head in heads.items()}
     delimiter = max(found, key=lambda d: found[d][1])
     at, (_, n_names) = found[delimiter]
     if n_names < 2:
         raise UserError(
-            f"{name} is empty. Check the file."
-            if not data.strip()
-            else f"{name} has no header with names set apart by commas, semicolons, tabs or bars. "
-            "Save it as CSV, with one column a variable."
+            f"{name} is empty, or has no header with names set apart by commas, semicolons, tabs "
+            "or bars. Save it as CSV, with one column for each variable."
         )
-    line, header = heads[delimiter][at]
-    return delimiter, line, header, titles_note([row for _, row in heads[delimiter][:at]], name)
+    return delimiter, at
 
 
-def _without_header(heads: _Heads, name: str, names: list[str]) -> _Start:
+def _without_header(heads: _Heads, name: str, names: list[str]) -> tuple[str, int]:
+    """The delimiter, and the first row's place among the records."""
+
     def fit(delimiter: str) -> tuple[int, int, bool]:
         widths = [len(cells) for _, cells in heads[delimiter]]
         # In a tie, the commas are decimal marks.
         return widths.count(len(names)), sum(widths), delimiter != ","
 
     delimiter = max(heads, key=fit)
-    rows = [cells for _, cells in heads[delimiter]]
-    at = find_first_row(rows, names, name)
-    line = heads[delimiter][at - 1][0] if at else 0
-    return delimiter, line, names, titles_note(rows[:at], name, "data")
+    return delimiter, find_first_row([cells for _, cells in heads[delimiter]], names, name)
 
 
 def _reader(data: bytes, delimiter: str) -> Any:
@@ -155,34 +154,62 @@ def _read_regular(data: bytes, start: int, delimiter: str, width: int) -> pa.Tab
         return None
 
 
+def _read_irregular(
+    data: bytes, delimiter: str, width: int, name: str, before: int
+) -> tuple[pa.Table, np.ndarray, list[Finding]]:
+    """The cells, the line on which each record starts, and the findings."""
+    schema = pa.schema([(str(i), pa.large_string()) for i in range(width)])
+    records = _records(data, delimiter, width, name, before)
+    batches, lines = [], []
+    suspects: dict[str, list[int]] = {check: [] for check in _SUSPECT_LINES}
+    while batch := list(islice(records, _BATCH)):
+        for line, cells, looks_like_rows in batch:
+            if looks_like_rows:
+                suspects["rows_in_a_cell"].append(line)
+            if len(cells) != width and cells and _COMMENT.match(cells[0]):
+                cells[:] = [delimiter.join(cells)]
+            if len(cells) > width and any(map(is_filled, cells[width:])):
+                raise UserError(
+                    f"Line {line} of {name} has {len(cells)} cells, but the header has {width}. "
+                    f"Put quotes around values that contain {delimiter!r}, or name every column."
+                )
+            if len(cells) < width and sum(map(is_filled, cells)) > 1:
+                suspects["short_line"].append(line)
+            cells[:] = (cells + [""] * (width - len(cells)))[:width]
+            lines.append(line)
+        columns = zip(*(cells for _, cells, _ in batch), strict=True)
+        batches.append(pa.record_batch(list(columns), schema=schema))
+    findings = [
+        Finding(check=check, problem=f"In {name}, {problem}", remedy=remedy).at(suspects[check])
+        for check, (problem, remedy) in _SUSPECT_LINES.items()
+        if suspects[check]
+    ]
+    return pa.Table.from_batches(batches, schema), np.array(lines, int), findings
+
+
 def _records(
-    data: bytes, delimiter: str, width: int, name: str, before: int, notes: list[str]
-) -> Iterator[tuple[int, list[str]]]:
-    """Each record, with the line on which it starts."""
-    reader, last = _reader(data, delimiter), before
-    lines, row_like = io.BytesIO(data), []
+    data: bytes, delimiter: str, width: int, name: str, before: int
+) -> Iterator[tuple[int, list[str], bool]]:
+    """Each record's first line, its cells, and whether it looks like several rows."""
+    reader, last, lines = _reader(data, delimiter), before, io.BytesIO(data)
     try:
         for cells in reader:
             first, last = last + 1, before + reader.line_num
             written = list(islice(lines, last - first + 1))
-            if last > first and _swallows_rows(cells, delimiter, width):
-                if len(cells) != width or not _is_well_quoted(written, delimiter):
-                    raise UserError(
-                        f'Line {first} of {name} opens a quote (") that runs over later rows. '
-                        "Close or remove it."
-                    )
-                row_like.append(first)
-            yield first, cells
+            looks_like_rows = last > first and _swallows_rows(cells, delimiter, width)
+            if looks_like_rows and not (
+                len(cells) == width and _is_well_quoted(written, delimiter)
+            ):
+                raise UserError(
+                    f'Line {first} of {name} opens a quote (") that runs over later rows. '
+                    "Close or remove it."
+                )
+            yield first, cells, looks_like_rows
     except csv.Error:
         raise UserError(
             f"Line {last + 1} of {name} has a cell of over {limits.CELL_CHARACTERS:,} characters, "
             'which is the limit. Shorten it, or close the quote (") that it opens.'
         ) from None
-    if row_like:
-        notes.append(
-            f"Line {row_like[0]} of {name} has a quoted cell of several lines that look like "
-            "rows. It was read as one cell. If they are rows, remove the quotes."
-        )
 
 
 def _is_well_quoted(lines: list[bytes], delimiter: str) -> bool:
@@ -192,39 +219,6 @@ def _is_well_quoted(lines: list[bytes], delimiter: str) -> bool:
     except csv.Error:
         return False
     return True
-
-
-def _read_irregular(
-    records: Iterator[tuple[int, list[str]]],
-    delimiter: str,
-    width: int,
-    name: str,
-    notes: list[str],
-) -> tuple[pa.Table, np.ndarray]:
-    schema = pa.schema([(str(i), pa.large_string()) for i in range(width)])
-    batches, lines, short = [], [], []
-    while batch := list(islice(records, _BATCH)):
-        for first, cells in batch:
-            if len(cells) != width and cells and _COMMENT.match(cells[0]):
-                cells[:] = [delimiter.join(cells)]
-            if len(cells) > width and any(map(is_filled, cells[width:])):
-                raise UserError(
-                    f"Line {first} of {name} has {len(cells)} cells, but the header has {width}. "
-                    f"Put quotes around values that contain {delimiter!r}, or name every column."
-                )
-            if len(cells) != width:
-                if len(cells) < width and sum(map(is_filled, cells)) > 1:
-                    short.append(first)
-                cells[:] = (cells + [""] * width)[:width]
-            lines.append(first)
-        columns = zip(*(cells for _, cells in batch), strict=True)
-        batches.append(pa.record_batch(list(columns), schema=schema))
-    if short:
-        notes.append(
-            f"Lines with fewer cells than the header: {len(short):,}, first line {short[0]} of "
-            f"{name}. Their last columns were read as missing; check that none was cut off."
-        )
-    return pa.Table.from_batches(batches, schema), np.array(lines, int)
 
 
 def _swallows_rows(cells: list[str], delimiter: str, width: int) -> bool:

@@ -5,25 +5,24 @@ from collections.abc import Sequence
 import pandas as pd
 
 from fedbenefit.config.study import Study
-from fedbenefit.core.names import listed, shorten
+from fedbenefit.core.names import counted, listed, shorten
 from fedbenefit.core.rows import UNKNOWN
 from fedbenefit.data.attributes import Groups
 from fedbenefit.data.columns import CLIENT, LABEL, PERSON
-from fedbenefit.data.table.table import Table
+from fedbenefit.data.table.reader import Reading
 from fedbenefit.data.table.typed import as_labels
 from fedbenefit.data.values import key_of
 
 
-def describe(
-    table: Table, rows: pd.DataFrame, groups: Groups, objectives: dict[str, str], study: Study
-) -> str:
+def describe(reading: Reading, groups: Groups, objectives: dict[str, str], study: Study) -> str:
+    rows = reading.rows
     clients = rows[CLIENT].cat.categories
     by_client = [("Client", "Rows", "Positive", "Objective"), *_clients(rows, objectives, study)]
     by_group = [("Attribute", "Group", "Rows", "Positive"), *_groups(rows, groups)]
     sections = [
         [f"Read {len(rows):,} rows of {len(clients):,} clients."],
-        aligned([("Column", "Role", "Type", "Values"), *_columns(table, rows, study)]),
-        _unseen(table, study),
+        aligned([("Column", "Role", "Type", "Values"), *_columns(reading, study)]),
+        _unseen(reading.table.names, study),
         *([aligned(by_group)] if study.attributes else []),
         aligned([line if study.attributes else line[:-1] for line in by_client]),
     ]
@@ -35,11 +34,11 @@ def seen_columns(study: Study) -> dict[str, str]:
     return study.columns_seen(study.decision_sees_attributes)
 
 
-def _unseen(table: Table, study: Study) -> list[str]:
+def _unseen(columns: list[str], study: Study) -> list[str]:
     source, seen = study.table, seen_columns(study)
     taken = set(map(key_of, [*seen, source.label]))
-    names = [name for name in table.names if key_of(name) not in taken]
-    lines = [f"The models see {len(seen):,} column{'s' * (len(seen) != 1)}."]
+    names = [name for name in columns if key_of(name) not in taken]
+    lines = [f"The models see {counted(len(seen), 'column')}."]
     if names:
         lines[0] += f" They don't see {listed(names, 30)}."
     if study.methods and (extra := [name for name in seen if name not in study.input_columns]):
@@ -60,10 +59,10 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return tabulate(cells, tablefmt="plain", disable_numparse=True).splitlines()
 
 
-def _columns(table: Table, rows: pd.DataFrame, study: Study) -> list[tuple[str, ...]]:
-    source = study.table
-    label = table.column(source.label or "", "the label")
-    _, yes, no = as_labels(table, label, source.positive)
+def _columns(reading: Reading, study: Study) -> list[tuple[str, ...]]:
+    source, rows = study.table, reading.rows
+    label = reading.table.column(reading.options.roles["label"])
+    _, yes, no = as_labels(reading.table, reading.options)
     classes = f"positive: {_some(yes)} ({rows[LABEL].mean():.1%}); negative: {_some(no)}"
     made_from = "(partition)" if source.partition else "(file name)"
     lines: list[tuple[str, ...]] = [
@@ -81,7 +80,7 @@ def _columns(table: Table, rows: pd.DataFrame, study: Study) -> list[tuple[str, 
         if name not in rows:
             lines.append((name, "ignored", "", ""))
             continue
-        roles = ["sensitive"] * (name in sensitive) + ["input"] * (name in seen)
+        roles = [role for role, has in (("sensitive", sensitive), ("input", seen)) if name in has]
         kind = "number" if rows[name].dtype.kind == "f" else "category"
         lines.append((name, ", ".join(roles), kind, _values(rows[name])))
     return lines
@@ -93,7 +92,7 @@ def _values(column: pd.Series) -> str:
     else:
         text = f"{len(column.cat.categories):,}: {_some(list(column.cat.categories))}"
     missing = int(column.isna().sum())
-    return text + f"; {missing:,} missing" * (missing > 0)
+    return f"{text}; {missing:,} missing" if missing else text
 
 
 def _groups(rows: pd.DataFrame, groups: Groups) -> list[tuple[str, ...]]:
@@ -104,16 +103,16 @@ def _groups(rows: pd.DataFrame, groups: Groups) -> list[tuple[str, ...]]:
             own = labels[codes == i]
             if len(own) or i != UNKNOWN:
                 share = f"{own.mean():.1%}" if len(own) else ""
-                lines.append((attribute * (i == 0), name, f"{len(own):,}", share))
+                lines.append((attribute if i == 0 else "", name, f"{len(own):,}", share))
     return lines
 
 
 def _clients(rows: pd.DataFrame, objectives: dict[str, str], study: Study) -> list[tuple[str, ...]]:
-    stated = set(map(key_of, study.table.objectives))
+    given = set(map(key_of, study.table.objectives))
     lines: list[tuple[str, ...]] = []
     for client, labels in rows.groupby(CLIENT, observed=True)[LABEL]:
         objective = objectives[client]
-        if key_of(client) in stated:
+        if key_of(client) in given:
             objective += " (stated)"
         elif study.objective_from == "local_model":
             objective = "the attribute on which its own model is least fair"

@@ -1,36 +1,75 @@
-"""Guessing whether a column holds numbers or categories, or is of no use to a model."""
+"""Inferring whether a column holds numbers or categories, or is of no use to a model."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 
-from fedbenefit.core.names import listed
+from fedbenefit.core.errors import UserError
+from fedbenefit.data.checks.spellings import has_two_spellings
 from fedbenefit.data.table.column import Column
 from fedbenefit.data.table.numbers import LIMIT
+from fedbenefit.data.table.options import ReadOptions
 from fedbenefit.data.table.table import Table
+from fedbenefit.data.values import as_text, key_of
 
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*"
 _DATE = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(\d\d|\d{4})|\d\d?:\d\d(:\d\d)?"
     rf"|\d\d?\.?[- ]{_MONTH}[-, ]+\d{{2,4}}|{_MONTH}\.? \d\d?,? \d{{4}})([ T].*)?$"
 )
-_DOTTED_CODE = r"^0\d+\.\d+$"
+DOTTED_CODE = r"^0\d+\.\d+$"
 _MANY = 10
+_MOST_UNCUT = 20
 ID_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|uuid|key|index|no|nr|number|mrn|ssn|serialno|unnamed|column \d+)([^a-z]|$))"
     r"|[a-z](Id|ID)$"
 )
 
 
-def guess_kind(table: Table, column: Column) -> tuple[str, str]:
+def with_inferred_types(table: Table, options: ReadOptions) -> ReadOptions:
+    """The options with a type for each column that has no role, and with the units."""
+    given = {table.column(n, f"the type {kind}").name: kind for n, kind in options.columns.items()}
+    roles = {key_of(name): role for role, name in options.roles.items()}
+    groupings = {key_of(name): (name, grouping) for name, grouping in options.groupings}
+    cut = {key_of(name) for name, grouping in options.groupings if grouping.get("cuts")}
+    kinds: dict[str, str] = {}
+    for name in table.names:
+        if role := roles.get(key := key_of(name)):
+            if name in given and role != "person":
+                raise UserError(f"{name!r} is the {role}, so it takes no type.")
+        elif key in groupings:
+            spelt, grouping = groupings[key]
+            kinds[spelt] = given.get(name, "number" if key in cut else "category")
+            if not (name in given or key in cut or grouping.get("groups")):
+                _check_needs_no_cuts(table, spelt)
+        else:
+            kinds[name] = given.get(name) or infer_kind(table, table.column(name))[0]
+    categories = [name for name, kind in given.items() if kind == "category"]
+    kept = [name for name in categories if has_two_spellings(table, name, options.client)]
+    units = units_of(table, kinds) | options.units
+    return options.replace(
+        columns=kinds, keep_spellings=options.keep_spellings or kept, units=units
+    )
+
+
+def units_of(table: Table, kinds: Mapping[str, str]) -> dict[str, str]:
+    """The unit of each column of numbers that is written with one."""
+    numeric = {n: table.column(n) for n in kinds if kinds[n] == "number" and n in table}
+    found = {name: column.units(~table.missing(column)) for name, column in numeric.items()}
+    return {name: units[0] for name, units in found.items() if len(units) == 1}
+
+
+def infer_kind(table: Table, column: Column) -> tuple[str, str]:
     """`number`, `category` or `ignore`, and the reason for ignoring."""
-    present = ~table.missing(column) & (column.counts > 0)
+    present = table.present(column)
     rows = int(column.counts[present].sum())
     if not rows:
         return "ignore", "is empty"
     if column.counts[present & column.like(_DATE)].sum() > 0.8 * rows:
         return "ignore", "holds dates or times"
-    if holds_numbers(table, column):
+    if _holds_numbers(table, column):
         named_so = bool(ID_NAME.search(column.name))
         values = np.unique(column.number[present & np.isfinite(column.number)])
         unique = len(values) > 0.95 * rows and not (values % 1).any()
@@ -44,9 +83,9 @@ def guess_kind(table: Table, column: Column) -> tuple[str, str]:
     return "category", ""
 
 
-def holds_numbers(table: Table, column: Column) -> bool:
+def _holds_numbers(table: Table, column: Column) -> bool:
     """Mostly numbers is enough: a stray word must be an error, not a change of type."""
-    present = ~table.missing(column, numeric=True) & (column.counts > 0)
+    present = table.present(column, numeric=True)
     is_number = present & np.isfinite(column.number)
     if _are_padded_codes(column, is_number):
         return False
@@ -59,7 +98,7 @@ def holds_numbers(table: Table, column: Column) -> bool:
 
 def _are_padded_codes(column: Column, is_number: np.ndarray) -> bool:
     """Codes such as 02134 or 008.45 are often padded, or all as wide. One 07 among ages is not."""
-    padded = is_number & column.like(_DOTTED_CODE)
+    padded = is_number & column.like(DOTTED_CODE)
     if not (column.number[is_number] % 1).any():
         padded |= is_number & column.like(r"^0\d+$")
     if not padded.any():
@@ -70,22 +109,13 @@ def _are_padded_codes(column: Column, is_number: np.ndarray) -> bool:
     return bool(is_fixed_width or column.counts[padded].sum() >= 0.05 * rows)
 
 
-def why_no_number(table: Table, column: Column) -> str:
-    """For a column that was not taken for numbers, a warning if it looks like them."""
-    present = ~table.missing(column, numeric=True) & (column.counts > 0)
-    is_number = present & np.isfinite(column.number)
-    if 2 * column.counts[is_number].sum() <= column.counts[present].sum():
-        return ""
-    # A few padded whole numbers are plainly codes. Many may be ages, padded by an export.
-    pattern = r"^0\d+(\.\d+)?$" if column.n_distinct(is_number) > 50 else _DOTTED_CODE
-    if (coded := is_number & column.like(pattern)).any():
-        return (
-            f"Column {column.name!r} has leading zeros, as in {column.first(coded)[1]!r}, so it "
-            "is read as codes. If it holds amounts, pass --number."
+def _check_needs_no_cuts(table: Table, name: str) -> None:
+    column = table.column(name)
+    n = column.n_distinct(table.present(column))
+    if n > _MOST_UNCUT and _holds_numbers(table, column):
+        cuts = pd.Series(column.number[column.codes]).quantile([1 / 3, 2 / 3], "lower").unique()
+        example = ":".join([name, *map(as_text, cuts)])
+        raise UserError(
+            f"The sensitive column {name!r} has {n:,} different numbers. Say where to cut it into "
+            f"groups, as in {example!r}, or pass --category to make each number a group."
         )
-    if len(units := column.units(present)) > 1 and column.n_distinct(is_number) > _MANY:
-        return (
-            f"Column {column.name!r} mixes the units {listed(units)}, so it is not read as "
-            "numbers. Convert it to one unit, or pass --ignore."
-        )
-    return ""

@@ -1,17 +1,19 @@
-"""Finding the header among title rows."""
+"""A file's cells, and finding their header among title rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fedbenefit.core.errors import UserError
-from fedbenefit.core.names import fold
+from fedbenefit.core.findings import Finding, note
+from fedbenefit.core.names import counted, fold
 
 HEAD = 200
 """How many rows from the top may hold the header."""
+Cells = Sequence[Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -19,41 +21,28 @@ class Grid:
     """A file's cells under their header, as they were read."""
 
     frame: pd.DataFrame
-    place: str
-    lines: np.ndarray
+    name: str
+    findings: Sequence[Finding] = ()
+    applicable: tuple[str, ...] = ()
+    """The options that mean something for this kind of file."""
+    lines: np.ndarray | None = None
+    """Only for text files and workbooks, in which titles and comments can stand among the rows."""
+    unit: str = "row"
     usual_decimal: str | None = "."
-    notes: list[str] = field(default_factory=list)
-    takes: frozenset[str] = frozenset()
-    """The keys of `table` that mean something for this kind of file."""
-
-    @property
-    def is_laid_out(self) -> bool:
-        """Whether people can have put titles and comments among the rows."""
-        return "extra_headers" in self.takes
-
-    def below(self, n: int, name: str) -> "Grid":
-        """Without the first `n` rows, which are further headers."""
-        if not n or not self.is_laid_out:
-            return self
-        above = self.frame.iloc[:n].fillna("").to_numpy().tolist()
-        notes = [*self.notes, *titles_note(above, name, "data")]
-        return replace(self, frame=self.frame.iloc[n:], lines=self.lines[n:], notes=notes)
 
 
-def find_header(
-    rows: Sequence[Sequence[Any]], wanted: Sequence[str]
-) -> tuple[int, tuple[int, int]]:
+def find_header(rows: Cells, wanted: Sequence[str]) -> tuple[int, tuple[int, int]]:
     """The first row with the most `wanted` names and then the most cells, and those two counts."""
     keys = {fold(name) for name in wanted}
     scores = []
     for row in rows:
         cells = [fold(str(cell)) for cell in row if is_filled(cell)]
-        scores.append((len(keys.intersection(cells)) * (len(cells) > 1), len(cells)))
+        scores.append((len(keys.intersection(cells)) if len(cells) > 1 else 0, len(cells)))
     best = max(scores, default=(0, 0))
     return scores.index(best) if scores else 0, best
 
 
-def find_first_row(rows: Sequence[Sequence[Any]], names: Sequence[str], source: str) -> int:
+def find_first_row(rows: Cells, names: Sequence[str], source: str) -> int:
     """Where the data start in a file without a header: below any titles in a single cell."""
     data = [i for i, row in enumerate(rows) if sum(map(is_filled, row)) > 1]
     if not data:
@@ -71,12 +60,9 @@ def find_first_row(rows: Sequence[Sequence[Any]], names: Sequence[str], source: 
     return data[0]
 
 
-def titles_note(above: Sequence[Sequence[Any]], name: str, start: str = "header") -> list[str]:
-    titles = [" ".join(str(c) for c in row if is_filled(c)) for row in above]
-    if titles := list(filter(None, titles)):
-        rows = f"{len(titles)} row{'s' * (len(titles) > 1)}"
-        return [f"Skipped {rows} above the {start} of {name}, starting with {titles[0][:40]!r}."]
-    return []
+def titles_note(above: Cells, name: str) -> list[Finding]:
+    n = sum(any(map(is_filled, row)) for row in above)
+    return [note("title_rows", f"Skipped {counted(n, 'row')} at the top of {name}.")] if n else []
 
 
 def is_filled(cell: Any) -> bool:

@@ -27,7 +27,7 @@ class Readings:
     comma: np.ndarray
 
     @property
-    def marks(self) -> set[str]:
+    def needed_decimals(self) -> set[str]:
         """The decimal marks without which some value is no number."""
         point, comma = np.isfinite(self.point), np.isfinite(self.comma)
         needed = {".": point & ~comma, ",": comma & ~point}
@@ -53,7 +53,7 @@ def read_numbers(text: pa.Array) -> Readings:
         plain = pc.replace_substring_regex(text, WITH_UNIT, r"\1")
         plain = pc.replace_substring_regex(plain, r"^(?:[<>]=?|[≤≥]) ?|(\d)\+$", r"\1")
     if (rest := matches(plain, _CANDIDATE) & ~whole).any():
-        bare, scale = _undress(plain.filter(rest))
+        bare, scale = _without_signs(plain.filter(rest))
         point[rest], comma[rest] = _read(bare, ".", ",") / scale, _read(bare, ",", ".") / scale
     if plain is not text:
         # Just beyond the limit, so that a cut at 5 puts <5 below it.
@@ -67,7 +67,7 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(text, pattern))
 
 
-def _undress(text: pa.Array) -> tuple[pa.Array, np.ndarray | float]:
+def _without_signs(text: pa.Array) -> tuple[pa.Array, np.ndarray | float]:
     """Without currency and percent signs, and with a plain minus in front."""
     if not matches(text, r"[^\d.,-]|-$").any():
         return text, 1.0

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.core.errors import UserError
-from fedbenefit.core.names import listed
+from fedbenefit.core.findings import Finding, note
 from fedbenefit.data.table import limits
 from fedbenefit.data.table.dates import as_dates
 from fedbenefit.data.table.layout import Grid
@@ -45,34 +45,30 @@ def read_package(data: bytes, name: str, kind: str, encoding: str | None) -> Gri
             f"{name} cannot be read as a file of {_FORMATS[kind][0]} ({why}). Save it again, or "
             "state the encoding of its text (--encoding, `table.encoding`)."
         ) from None
-    notes = _apply_labels(frame, about.variable_value_labels, name)
+    findings = _apply_labels(frame, about.variable_value_labels, name)
     for column in frame.select_dtypes("number"):
         stored_as = about.original_variable_types.get(column) or ""
         if (dates := as_dates(frame[column], _FORMATS[kind][0], stored_as)) is not None:
             frame[column] = dates
         elif about.readstat_variable_types[column] == "float":
             frame[column] = frame[column].astype(np.float32)  # so that 99.9 is spelt 99.9
-    lines = np.arange(1, len(frame) + 1)
-    return Grid(frame, f"row {{}} of {name}", lines, ".", notes, frozenset(options))
+    return Grid(frame, name, findings, tuple(options))
 
 
-def _apply_labels(frame: pd.DataFrame, labels: dict[str, dict], name: str) -> list[str]:
-    """Where labels only mark a scale's ends or a refusal, the column keeps its codes."""
-    partly = []
+def _apply_labels(frame: pd.DataFrame, labels: dict[str, dict], name: str) -> list[Finding]:
+    """Where labels only name a scale's ends or a refusal, the column keeps its codes."""
+    findings = []
     for column, words in labels.items():
         values = [value for value in frame[column].dropna().unique() if value != ""]
         labelled = [value for value in values if words.get(value)]
         if len(labelled) == len(values) or _has_stray_codes(frame[column], labelled):
             frame[column] = frame[column].map({v: words.get(v) or as_text(v) for v in values})
         elif labelled:
-            code = max(labelled)
-            partly.append(f"{column!r} ({as_text(code)} is {words[code]!r})")
-    if not partly:
-        return []
-    return [
-        f"{name} labels only some values of {listed(partly, show=str)}, so the codes were kept. "
-        "If one means no answer, say so (--missing COL=CODE, `table.missing_by_column`)."
-    ]
+            example = f"{as_text(max(labelled))} is {words[max(labelled)]!r}"
+            problem = f"{name} labels only some values ({example}), so the codes were kept."
+            remedy = "If one means no answer, declare it missing."
+            findings.append(note("partly_labelled", problem, remedy, "missing_by_column", column))
+    return findings
 
 
 def _has_stray_codes(codes: pd.Series, labelled: list) -> bool:

@@ -3,7 +3,7 @@
 Heart Disease is by Janosi, Steinbrunn, Pfisterer and Detrano, and Adult by Becker and Kohavi.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +14,9 @@ from fedbenefit.core.errors import UserError, warn
 from fedbenefit.data.columns import CLIENT, TEST
 from fedbenefit.data.download import fetch, mirror_key
 from fedbenefit.data.table.column import Column
-from fedbenefit.data.table.sources import read_source
+from fedbenefit.data.table.options import ReadOptions
+from fedbenefit.data.table.sources import load
 from fedbenefit.data.table.table import Table
-from fedbenefit.data.values import key_of
 
 ORIGIN = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 
@@ -56,7 +56,7 @@ def download(name: str, *, mirror: str | None, cache: Path) -> list[Path]:
 
 
 def read_downloaded(files: list[Path], source: TableSource) -> Table:
-    table = read_source(source.model_copy(update={"path": str(files[0].parent)}))
+    table = load(files[0].parent, ReadOptions.of(source))
     return _as_in_flamby(table) if source.download == "flamby_heart" else table
 
 
@@ -74,12 +74,11 @@ def _as_in_flamby(table: Table) -> Table:
 
     used = [column for key, column in table.columns.items() if key not in _MOSTLY_MISSING]
     incomplete = np.any([column.among(["?"])[column.codes] for column in used], axis=0)
-    table = table.without(incomplete, "incomplete row{s}")
-    label, hospitals = table.column("num", "FLamby's split"), table.column(CLIENT, "").codes
+    table = table.without(incomplete, "incomplete_rows", "incomplete row")
+    label, hospitals = table.column("num", "FLamby's split"), table.column(CLIENT).codes
     is_ill, is_test = label.number[label.codes] > 0, np.zeros(len(table), bool)
     for hospital in np.unique(hospitals):
         own = np.flatnonzero(hospitals == hospital)
         strata = is_ill[own] if np.bincount(is_ill[own], minlength=2).min() > 2 else None
         is_test[train_test_split(own, train_size=0.66, random_state=43, stratify=strata)[1]] = True
-    marks = Column.of(TEST, pd.Series(is_test.astype(int)))[0]
-    return replace(table, columns={**table.columns, key_of(TEST): marks})
+    return table.with_column(Column.of(TEST, pd.Series(is_test.astype(int))))

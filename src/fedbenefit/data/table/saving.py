@@ -13,7 +13,7 @@ from fedbenefit.core.files import write_text
 from fedbenefit.core.lock import hold
 
 _HEAD = """\
-# What `fedbenefit {command}` understood. Edit it, and run `fedbenefit {command}` on this file.
+# What `fedbenefit {command}` made of the data. Edit this file, and run the command on it.
 # A column is a number, a category, or to ignore. `objectives` takes lines of `client: attribute`.
 # Any other key of a study can be added: see docs/configuration.md.
 """

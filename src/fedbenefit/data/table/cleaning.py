@@ -1,0 +1,115 @@
+"""Applying the options on values: which are the same or missing, and which rows are left out."""
+
+from dataclasses import replace
+
+from fedbenefit.core.errors import UserError, suggest
+from fedbenefit.core.findings import note
+from fedbenefit.core.names import counted
+from fedbenefit.data.checks.refusals import check_occur, check_units
+from fedbenefit.data.columns import CLIENT
+from fedbenefit.data.table.options import ReadOptions
+from fedbenefit.data.table.table import Table, constant
+from fedbenefit.data.values import key_of
+
+_DROP = "leaving out rows (--drop, `table.drop`)"
+_SAME = "merging spellings (--same, `table.same`)"
+_CODE = "a missing code (--missing, `table.missing_by_column`)"
+_RECODE = "recoding (--recode-label, `table.recode_label`)"
+
+
+def clean(table: Table, options: ReadOptions) -> Table:
+    """The table as the options describe it, in which each row has its client and label."""
+    table = _respelt(_recoded(table, options), options)
+    codes = {
+        key_of(name): table.column(name, _CODE).equal_to(values)
+        for name, values in options.missing_by_column.items()
+    }
+    table = replace(table, missing_words=options.missing, missing_codes=codes)
+    for name, values in options.drop.items():
+        column = table.column_or_client(name, _DROP)
+        check_occur(values, column, name, _DROP, options)
+        rows, named = column.equal_to(values)[column.codes], " or ".join(map(repr, values))
+        table = table.without(rows, "dropped_rows", "row", f" whose {name} is {named}")
+    check_units(table, options.units)
+    if options.scope == "new_rows":
+        return table
+    table = _complete_rows(table, options)
+    if not len(table):
+        raise UserError("No row is left. Check the data, --drop and --drop-incomplete.")
+    return table
+
+
+def _recoded(table: Table, options: ReadOptions) -> Table:
+    for client, changes in options.recode_label.items():
+        clients = table.column(options.client or CLIENT, "the client")
+        check_occur([client], clients, options.client or "client", _RECODE, options)
+        label = new_label = table.column(options.roles["label"], "the label")
+        for old, new in changes.items():
+            rows = clients.equal_to([client])[clients.codes] & label.equal_to([old])[label.codes]
+            if not rows.any():
+                raise UserError(f"The label is never {old!r} at {client}. Correct the {_RECODE}.")
+            new_label = new_label.rewritten(rows, constant(label.name, new, rows.sum()))
+        table = table.with_column(new_label)
+    return table
+
+
+def _respelt(table: Table, options: ReadOptions) -> Table:
+    for name, spellings in options.same.items():
+        column = table.column_or_client(name, _SAME)
+        for kept, others in spellings.items():
+            check_occur(others, column, name, _SAME, options)
+            if (rows := column.equal_to(others)[column.codes]).any():
+                column = column.rewritten(rows, constant(name, kept, rows.sum()))
+        table = table.with_column(column)
+    return table
+
+
+def _complete_rows(table: Table, options: ReadOptions) -> Table:
+    roles = {"label": options.roles["label"]}
+    if options.scope == "federation" and not options.partition:
+        if options.client is None and CLIENT not in table:
+            raise UserError(
+                "Name the column that says which client a row belongs to (--client, "
+                f"`table.client`). {suggest('client', table.names)} To make up clients, pass "
+                "--partition."
+            )
+        roles = {"client": options.client or CLIENT, **roles}
+    table = _with_classes(table, options)
+    for role, name in roles.items():
+        column = table.column(name, f"the {role}")
+        # NA may be a client's name.
+        lacking = table.missing(column) if role == "label" else column.is_empty
+        rows = lacking[column.codes]
+        if rows.any() and not options.drop_incomplete:
+            hint = ""
+            if column.n_distinct(lacking & ~column.is_empty) == column.n_distinct(~lacking) == 1:
+                hint = " If it is a class, name the positive one (--positive, `table.positive`)."
+            raise UserError(
+                f"Column {column.name!r} gives no {role} in {counted(rows.sum(), 'row')}, first "
+                f"at {table.where(rows.argmax())}. Fill such rows in, remove them if they are "
+                "totals or notes, or have them skipped (--drop-incomplete, "
+                f"`table.drop_incomplete`).{hint}"
+            )
+        table = table.without(rows, "incomplete_rows", "row", f" without a {role}")
+    return table
+
+
+def _with_classes(table: Table, options: ReadOptions) -> Table:
+    """Where a word for a missing value is one of the label's classes.
+
+    That is a dash beside plus signs, a word named as positive, or the only other value beside the
+    positive one. The last is not for one client alone, which may truly have one class and gaps.
+    """
+    label = table.column(options.roles["label"], "the label")
+    key, missing = key_of(label.name), table.missing(label)
+    words = missing & label.occurs & ~(label.is_empty | table.missing_codes.get(key, False))
+    named, others = label.equal_to(options.positive_values), ~missing & label.occurs
+    classes = words & named
+    if label.like(r"^\++$")[others].all() and (others.any() or "+" in options.positive_values):
+        classes |= words & (label.keys == "-")
+    is_pair = label.n_distinct(others) == label.n_distinct(words) == 1 and named[others].all()
+    if is_pair and options.scope == "federation" and not (classes.any() or options.drop_incomplete):
+        classes = words
+        problem = f"Read {label.first(words)[1]!r} as the negative class, not as a missing value."
+        table = table.with_findings(note("negative_class", problem, column=label.name))
+    return replace(table, classes={key: classes})
