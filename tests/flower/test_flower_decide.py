@@ -232,8 +232,8 @@ def test_an_option_that_cannot_hold_stops_the_node(run, tmp_path, own, asked, me
 
 def test_the_operators_type_for_a_column_replaces_the_servers(run):
     site = replace(run.sites["north"], options={"number": ["pulse", "dose"]})
-    told = {"label": "ill", "category": ["pulse"], "ignore": ["dose"]}
-    kinds = answer(site, "survey", pack({"told": told, "cell": 10}))["kinds"]
+    flags = {"label": "ill", "category": ["pulse"], "ignore": ["dose"]}
+    kinds = answer(site, "survey", pack({"flags": flags, "cell": 10}))["kinds"]
     assert kinds["pulse"] == "number" and "dose" not in kinds
 
 

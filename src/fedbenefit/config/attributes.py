@@ -127,8 +127,9 @@ class TableOptions(Section):
     def _consistent(self) -> Self:
         if self.client and self.partition:
             raise ValueError("takes either `client` or `partition`, which makes the clients")
-        by_column = (self.columns, self.missing_by_column, self.drop, self.same)
-        for keys in (*by_column, self.recode_label, *self.recode_label.values()):
+        mappings: list[Mapping[str, Any]] = [self.columns, self.missing_by_column, self.drop]
+        mappings += [self.same, self.recode_label, *self.recode_label.values()]
+        for keys in mappings:
             distinct([fold(key) for key in keys])
         if self.recode_label and self.partition:
             raise ValueError("has `recode_label`, which needs real clients, not `partition`")

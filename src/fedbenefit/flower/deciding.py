@@ -24,15 +24,15 @@ from fedbenefit.pipeline import decide, federate
 from fedbenefit.pipeline.clients import Client
 from fedbenefit.report.terms import VERDICTS
 
-Told = Mapping[str, Any]
+Flags = Mapping[str, Any]
 """The options of the server's command that say how to read a file."""
 _PENDING = ".pending.npz"
 _READS = {"number": "number", "bins": "number", "category": "category"}
 
 
-def survey(site: Site, told: Told, cell: int) -> dict[str, Any]:
+def survey(site: Site, flags: Flags, cell: int) -> dict[str, Any]:
     """Its columns' names and types, from which the server settles one type for each."""
-    file, cell = OwnFile(site, told), max(cell, site.cell)
+    file, cell = OwnFile(site, flags), max(cell, site.cell)
     table = file.read().table
     log_findings(table.findings)
     kinds, attributes = file.columns(table)
@@ -51,15 +51,15 @@ def survey(site: Site, told: Told, cell: int) -> dict[str, Any]:
     }
 
 
-def summary(site: Site, told: Told, config: DecisionConfig) -> ClientSummary:
-    return federate.summary(_client(site, told, config), config)
+def summary(site: Site, flags: Flags, config: DecisionConfig) -> ClientSummary:
+    return federate.summary(_client(site, flags, config), config)
 
 
 @one_thread()
 def local_statistics(
-    site: Site, told: Told, config: DecisionConfig, encoding: Encoding, **request: Any
+    site: Site, flags: Flags, config: DecisionConfig, encoding: Encoding, **request: Any
 ) -> Statistics:
-    client = _client(site, told, config)
+    client = _client(site, flags, config)
     if not federate.summary(client, config).contributes:
         raise Refusal("it has too few rows to send sums of them.")
     if any(_READS.get(e["kind"], "") != config.kinds.get(e["column"]) for e in encoding):
@@ -69,23 +69,23 @@ def local_statistics(
 
 @one_thread()
 def assessment(
-    site: Site, told: Told, config: DecisionConfig, run: str, **request: Any
+    site: Site, flags: Flags, config: DecisionConfig, run: str, **request: Any
 ) -> Assessment:
     """The whole assessment waits on disk for the last message, in case the node restarts."""
-    assessed = decide.assessment(_client(site, told, config), config=config, **request)
+    assessed = decide.assessment(_client(site, flags, config), config=config, **request)
     Decision(run, {site.client: assessed}, "").save(Path(site.folder, _PENDING))
     return _disclosed(site, config, assessed.result)
 
 
 def conclusion(
-    site: Site, told: Told, config: DecisionConfig, run: str, borrowed: Borrowed, **_: Any
+    site: Site, flags: Flags, config: DecisionConfig, run: str, borrowed: Borrowed, **_: Any
 ) -> Assessment:
     """Concludes from its own whole assessment, and writes the site's answer."""
     pending = Path(site.folder, _PENDING)
     if not pending.is_file() or (decision := Decision.load(pending)).dataset != run:
         raise Refusal("another run has asked it in between. Run one at a time.")
     concluded = decide.conclusion(Client(site.client), decision.clients[site.client], borrowed)
-    file = OwnFile(site, told)
+    file = OwnFile(site, flags)
     own = file.read_for(config)
     concluded = replace(concluded, findings=[*concluded.findings, *own.findings])
     if site.out:
@@ -132,6 +132,6 @@ def _disclosed(site: Site, config: DecisionConfig, result: ClientResult) -> Asse
     return Assessment(replace(result.as_sent(), text=text))
 
 
-def _client(site: Site, told: Told, config: DecisionConfig) -> Client:
-    rows = OwnFile(site, told).read_for(config).rows
+def _client(site: Site, flags: Flags, config: DecisionConfig) -> Client:
+    rows = OwnFile(site, flags).read_for(config).rows
     return Client(site.client, table=lambda: rows, min_cell=site.cell)

@@ -44,10 +44,10 @@ class _Sites(Clients):
     dataset = "data"
 
     def __init__(
-        self, names: Sequence[str], ask: Ask, told: Mapping, config: DecisionConfig, warn: Callable
+        self, names: Sequence[str], ask: Ask, flags: Mapping, config: DecisionConfig, warn: Callable
     ) -> None:
         self.names, self._ask, self._warn = list(names), ask, warn
-        self._common, self._run = {"told": told, "config": config}, uuid.uuid4().hex
+        self._common, self._run = {"flags": flags, "config": config}, uuid.uuid4().hex
 
     def ask(self, question: Callable[..., Answer], requests: Requests) -> dict[str, Answer]:
         is_stateful = question in (stage.assessment, stage.conclusion)
@@ -76,11 +76,11 @@ def decide(
         warn(f"The site {name!r} never connected. The answers are for a federation without it.")
     if len(names) < 2:
         raise UserError("A federation needs at least two sites. Start another node.")
-    request = {"told": task.told, "cell": draft(task).decision.min_cell}
+    request = {"flags": task.flags, "cell": draft(task).decision.min_cell}
     surveys = ask(survey, dict.fromkeys(names, request))
     study = settled(task, surveys, warn)
     config = decision_config(study, _Sites.dataset)
-    sites = _Sites(names, ask, task.told, config, warn)
+    sites = _Sites(names, ask, task.flags, config, warn)
     decision = stage.decide(sites, config, _objectives(task, study))
     for finding in decision.findings:
         tell(f"Warning: {finding}")
@@ -89,7 +89,7 @@ def decide(
 
 def draft(task: Decide) -> Study:
     """The study before any site has answered. Raises for options that cannot hold."""
-    return validate(merge(study_of(task.told, [], {}), task.keys))
+    return validate(merge(study_of(task.flags, [], {}), task.keys))
 
 
 def settled(task: Decide, surveys: Surveys, warn: Callable[[str], None]) -> Study:
@@ -122,7 +122,7 @@ def settled(task: Decide, surveys: Surveys, warn: Callable[[str], None]) -> Stud
         if not any(each.get(value) for each in has):
             warn(f"The value of {value} is rare or absent at every site. Is it spelt right?")
     attributes = surveys[ranked[0]]["attributes"]
-    study = validate(merge(study_of(task.told, attributes, kinds), task.keys))
+    study = validate(merge(study_of(task.flags, attributes, kinds), task.keys))
     if not decision_config(study, _Sites.dataset).kinds:
         raise UserError("No column is left to learn from. Keep one with --number or --category.")
     return study

@@ -29,7 +29,7 @@ class Compare:
 class Decide:
     """Decide for nodes that hold their own files, and write the consortium's part to `out`."""
 
-    told: Mapping[str, Any]
+    flags: Mapping[str, Any]
     """How to read the files: the options in `site.READ_FLAGS`."""
     keys: Mapping[str, Any]
     """Further keys of the study."""

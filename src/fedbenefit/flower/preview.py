@@ -16,16 +16,16 @@ from fedbenefit.flower.site import Site
 
 def preview(site: Site) -> Iterator[str]:
     # As if the server had asked with these options, but for the one that it may not set.
-    told = site.options
-    site = replace(site, options={"extra_headers": told.get("extra_headers")})
+    flags = site.options
+    site = replace(site, options={"extra_headers": flags.get("extra_headers")})
     yield f"Nothing is sent now. With a minimum cell size of {site.cell}, this would leave:"
     yield f"\n1. The name {site.client!r}, and the version of fedbenefit."
-    survey = deciding.survey(site, told, site.cell)
+    survey = deciding.survey(site, flags, site.cell)
     yield "\n2. The columns' names and types:"
     yield from (f"   {key}: {as_json(value)}" for key, value in survey.items())
-    task = Decide(told=told, keys={"decision": {"min_cell": site.cell}}, objectives={}, out="")
+    task = Decide(flags=flags, keys={"decision": {"min_cell": site.cell}}, objectives={}, out="")
     config = decision_config(settled(task, {site.client: survey}, lambda text: None), "data")
-    summary = deciding.summary(site, told, config)
+    summary = deciding.summary(site, flags, config)
     yield "\n3. The counts, levels and scales that are not too small to give:"
     yield f"   rows: {as_json(summary.n)}, positive: {as_json(summary.positives)}"
     yield from (f"   {name}: {as_json(facts)}" for name, facts in summary.columns.items())

@@ -37,9 +37,9 @@ def load_rows(site: Site, study: Federation, encoding: str) -> tuple[Rows, Rows]
     if len(table := reading.rows) < 2:
         raise Refusal("its file has fewer than two rows. Give it more, or leave the client out.")
     table = table.assign(**{n: _as_declared(table[n], levels[n]) for n in levels if n not in kinds})
-    for attribute in study.attribute_entries:
-        with refused_as(f"its attribute {attribute['name']!r} has a value that is in no group"):
-            groups_of(table, [attribute], attribute["name"])
+    for name in study.attribute_names:
+        with refused_as(f"its attribute {name!r} has a value that is in no group"):
+            groups_of(table, study.attribute_entries, name)
     rows = to_rows(table, study.attribute_entries, entries)[0]
     holdout, name = Holdout(study.test_share, study.seed), key_of(site.client)
     if PERSON in table:

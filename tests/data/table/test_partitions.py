@@ -91,7 +91,7 @@ def rows_of(name, mirror, cache):
     return rows_of_study(study, read_downloaded(files, study.table))
 
 
-def test_adult_is_read_with_the_quirks_of_its_test_file(tmp_path, capsys):
+def test_adult_is_read_with_the_quirks_of_its_test_file(tmp_path, recwarn):
     lines = [
         f"{20 + i % 40}, Private, 1, 9th, 5, Divorced, ?, Wife, White, {sex}, 0, 0, 40, Peru, {y}"
         for i, (sex, y) in enumerate([("Male", ">50K"), *[("Female", "<=50K")] * 3] * 50)
@@ -101,7 +101,7 @@ def test_adult_is_read_with_the_quirks_of_its_test_file(tmp_path, capsys):
     (folder / "adult.test").write_text("|1x3 Cross validator\n" + ".\n".join([*lines, ""]))
     rows = rows_of("fedfact_adult", tmp_path, tmp_path / "cache")
     assert (len(rows), rows[LABEL].sum(), rows[CLIENT].nunique()) == (400, 100, 5)
-    assert "adult.test has 200 rows" in capsys.readouterr().err
+    assert any("adult.test has 200 rows" in str(each.message) for each in recwarn)
     (folder / "adult.test").write_text("\n".join(lines)[:-20])
     with pytest.raises(UserError, match="cut short"):
         rows_of("fedfact_adult", tmp_path, tmp_path / "other cache")

@@ -47,7 +47,7 @@ def task_of(options: argparse.Namespace) -> tuple[list[str], Any]:
     if options.min_cell:
         keys["decision"] = keys.get("decision", {}) | {"min_cell": options.min_cell}
     flags = {key: vars(options)[key] for key in READ_FLAGS}
-    task = Decide(told=flags, keys=keys, objectives=objectives, out=str(options.out.resolve()))
+    task = Decide(flags=flags, keys=keys, objectives=objectives, out=str(options.out.resolve()))
     draft(task)
     return names, task
 
