@@ -3,17 +3,13 @@ from dataclasses import asdict
 
 from fedbenefit.data.inputs import bias_steps, decision_config, input_roles, stated_objectives
 from fedbenefit.paper.scope import has_claims
+from fedbenefit.pipeline.plan import SITE_LISTING
 from fedbenefit.training.alone import is_slow
-from fedbenefit.workflow.layout import SITE_LISTING
+from fedbenefit.workflow.layout import MOST_CORES
 
 # Relative to the rule files. Snakemake builds it only with `--sdm conda`.
 CONDA = "../envs/environment.yaml"
 RESULT_TABLES = ["clients", "pooled", "benefit", "no_worse", "runs", "convergence"]
-TABLES = ["data", "tuning", *RESULT_TABLES, *(["survey"] if plan.surveyed else [])]
-TABLES += plan.sweeps
-TABLES += ["findings"] if has_claims(study) else []
-TABLES = TABLES if plan.has_grid else []
-DECISION_TABLES = ["decision", "decision_groups", "decision_curves", "decision_summary", "data_checks"]
 
 
 def one_of(names):
@@ -22,6 +18,18 @@ def one_of(names):
 
 def table(name):
     return path(f"tables/{name}.csv")
+
+
+def report_tables():
+    names = list(plan.decision_tables)
+    if plan.has_grid:
+        names += ["data", "tuning", *RESULT_TABLES]
+        if plan.surveyed:
+            names.append("survey")
+        names += plan.sweeps
+        if has_claims(study):
+            names.append("findings")
+    return [table(name) for name in names]
 
 
 def for_datasets(pattern):
@@ -47,17 +55,18 @@ def threads_alone(wildcards):
     run = plan.run(wildcards)
     # Linear fits on the states take seconds. Other jobs make better use of the cores meanwhile.
     is_short = study.source != "table" and run.encoding == "default" and not run.hidden
-    return 8 if is_slow(run) and not is_short else 1
+    return MOST_CORES if is_slow(run) and not is_short else 1
 
 
 def default_targets():
     figures = [path(f"figures/{name}.{kind}") for name in plan.figures for kind in ("pdf", "png")]
-    others = [SITE_LISTING, "provenance.json", "report.html"]
+    others = [*plan.decision_files, SITE_LISTING, "provenance.json", "report.html"]
     if plan.has_grid:
         others += ["tables/answers.csv", "tables/summary.csv", "tables/summary.tex"]
         others += ["figures/README.txt"]
-    others += ["tables/decision_methods.csv"] * bool(plan.compared_runs)
-    return [*map(table, [*DECISION_TABLES, *TABLES]), *figures, *map(path, others)]
+    if plan.compared_runs:
+        others.append("tables/decision_methods.csv")
+    return [*report_tables(), *figures, *map(path, others)]
 
 
 wildcard_constraints:

@@ -5,17 +5,17 @@ if study.source == "table":
         rule download_table:
             localrule: True  # Compute nodes are often offline.
             output:
-                receipt=path("data/sources/{state}.json"),
+                receipt=path("data/sources/{table}.json"),
             wildcard_constraints:
-                state=study.table.download,
+                table=study.table.download,
             log:
-                path("logs/download_table/{state}.log"),
+                path("logs/download_table/{table}.log"),
             params:
                 request=plan.request,
             conda:
                 CONDA
             script:
-                "../scripts/download_state.py"
+                "../scripts/download_table.py"
 
     # The user's files are tracked by checksum, not as inputs: their paths may hold braces, and
     # a file that replaces one may well be older than the results.
@@ -56,10 +56,6 @@ elif study.source == "synthetic":
             "../scripts/generate_state.py"
 
 else:
-
-    # Public sites refuse a host that asks for much at once. `--resources downloads=N` allows more.
-    if "downloads" not in workflow.global_resources:
-        workflow.register_resource("downloads", 3)
 
     # The files go to the cache that studies share, and the output is a receipt. The mirror and
     # the cache are not params: where a file comes from and is kept must not rerun a study.
@@ -161,7 +157,7 @@ rule encode_dataset:
 rule choose_objectives:
     input:
         data=path("data/{dataset}/default.npz"),
-        local=[path("runs/{dataset}/local-none-none.npz")] * (study.objective_from == "local_model"),
+        local=[path("runs/{dataset}/local-none-none.npz")] if study.objective_from == "local_model" else [],
     output:
         objectives=path("data/{dataset}/objectives.json"),
     log:

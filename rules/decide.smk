@@ -3,7 +3,7 @@ rule decide_dataset:
     input:
         clients=client_files() if plan.keeps_rows else [],
         receipts=[] if plan.keeps_rows else downloads(),
-        objectives=[path("data/{dataset}/objectives.json")] * plan.has_grid,
+        objectives=[path("data/{dataset}/objectives.json")] if plan.has_grid else [],
     output:
         decision=path("decision/{dataset}.npz"),
     log:
@@ -11,7 +11,7 @@ rule decide_dataset:
     benchmark:
         path("benchmarks/decide_dataset/{dataset}.tsv")
     # Snakemake lowers this to the cores that it was given.
-    threads: 8
+    threads: MOST_CORES
     params:
         decision_config=lambda w: asdict(decision_config(study, w.dataset)),
         table=lambda w: None if plan.keeps_rows else plan.table_reading(),
@@ -24,13 +24,13 @@ rule decide_dataset:
         "../scripts/decide_dataset.py"
 
 
-# Only the rows name the sites, so a listing stands for their files. `sites/` is not an output,
-# because Snakemake would delete it whole, with whatever else a user keeps there.
+# `sites/` is not an output, because Snakemake would delete it whole, with whatever else a user
+# keeps there. A listing stands for its files.
 rule write_sites:
     input:
         decisions=for_datasets("decision/{dataset}.npz"),
     output:
-        **{name: table(name) for name in DECISION_TABLES},
+        [path(name) for name in plan.decision_files],
         listing=path(SITE_LISTING),
     log:
         path("logs/write_sites.log"),
@@ -57,7 +57,7 @@ rule challenge_alone:
         path("logs/challenge_alone.log"),
     benchmark:
         path("benchmarks/challenge_alone.tsv")
-    threads: 8
+    threads: MOST_CORES
     params:
         decision_configs=[[dataset, asdict(decision_config(study, dataset))] for dataset in study.datasets],
         code=plan.code("challenge_alone"),

@@ -204,7 +204,7 @@ rule record_provenance:
 
 rule write_report:
     input:
-        tables=[table(name) for name in [*DECISION_TABLES, *TABLES]],
+        tables=report_tables(),
         figures=[path(f"figures/{name}.png") for name in plan.figures],
         provenance=path("provenance.json"),
     output:

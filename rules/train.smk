@@ -21,11 +21,6 @@ rule train_alone:
         "../scripts/train_alone.py"
 
 
-# A Flower federation has several processes a client. `--resources superlinks=N` allows more at once.
-if study.runtime == "flower" and "superlinks" not in workflow.global_resources:
-    workflow.register_resource("superlinks", 1)
-
-
 rule train_together:
     input:
         unpack(plan.run_inputs),

@@ -1,4 +1,5 @@
 from fedbenefit.config.specs import DecisionConfig
+from fedbenefit.core.boosting import lightgbm
 from fedbenefit.core.files import read_json
 from fedbenefit.data.stored import load_findings, load_rows
 from fedbenefit.pipeline.clients import LocalTables
@@ -21,4 +22,5 @@ if __name__ == "__main__":
             dataset, rows, cores=snakemake.threads, synthetic=synthetic, findings=findings
         )
         config = DecisionConfig(**p.decision_config)
+        lightgbm()  # once, before the processes fork
         decide(clients, config, objectives).save(snakemake.output.decision)

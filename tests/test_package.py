@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 from workflows import ROOT, Outcome, call
 
 from fedbenefit.config.loading import workflow_folder
-from fedbenefit.workflow.notices import LOG
+from fedbenefit.workflow.job import RUN_LOG
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
@@ -50,6 +50,7 @@ def test_the_wheel_carries_the_workflow_and_the_package_data(wheel):
         assert f"fedbenefit/bundle/{file.relative_to(ROOT)}" in names
     for file in ROOT.glob("src/fedbenefit/**/*.*"):
         assert file.relative_to(ROOT / "src").as_posix() in names or "__pycache__" in file.parts
+    assert "snakemake_logger_plugin_fedbenefit/__init__.py" in names
     assert not [name for name in names if "__pycache__" in name or "results/" in name]
 
 
@@ -69,7 +70,7 @@ def test_the_installed_command_plans_the_demo_and_runs_jobs(installed, again):
 
     (again.results() / "report.html").unlink()
     call([*run, "study.yaml", "--allowed-rules", "write_report", "all"], folder, env=env)
-    assert Outcome(0, (again.results() / LOG).read_text()).jobs == {"write_report"}
+    assert Outcome(0, (again.results() / RUN_LOG).read_text()).jobs == {"write_report"}
     assert "PUFFLE" in (again.results() / "report.html").read_text(encoding="utf-8")
 
 

@@ -10,7 +10,7 @@ from workflows import FEDBENEFIT, call, tiny, with_study
 
 from fedbenefit.cli import main
 from fedbenefit.data.acs.synthetic import write_mirror
-from fedbenefit.workflow.notices import LOG
+from fedbenefit.workflow.job import RUN_LOG
 
 RECEIPT = "results/paper/data/sources/WY.json"
 
@@ -72,7 +72,7 @@ def test_a_value_that_starts_with_a_question_mark_is_not_a_template(again, monke
 
 
 def test_a_target_shows_its_stage_and_its_file_and_a_failure_its_cause(here, capfd):
-    command, log = ["run", "paper", RECEIPT, "--config", "cache=cache"], f"results/paper/{LOG}"
+    command, log = ["run", "paper", RECEIPT, "--config", "cache=cache"], f"results/paper/{RUN_LOG}"
     assert main([*command, "--mirror", "nowhere"]) == 1
     stage, error, place = capfd.readouterr().err.splitlines()
     assert error.startswith("Error: ") and "nowhere" in error
@@ -85,7 +85,7 @@ def test_a_target_shows_its_stage_and_its_file_and_a_failure_its_cause(here, cap
 
 
 def test_a_file_of_the_users_is_not_taken_for_the_log(here, capfd):
-    (own := here / "results" / "paper" / LOG).parent.mkdir(parents=True)
+    (own := here / "results" / "paper" / RUN_LOG).parent.mkdir(parents=True)
     own.write_text("mine")
     assert main(["run", "paper", RECEIPT, "--config", "cache=cache", "--mirror", "site"]) == 1
     assert "which fedbenefit did not write" in capfd.readouterr().err

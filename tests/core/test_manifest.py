@@ -48,7 +48,7 @@ def test_a_released_folder_is_ours_but_for_the_users_files(tmp_path):
 
 def test_a_list_cannot_name_files_outside_its_folder(tmp_path):
     write(tmp_path, "a.csv")
-    entry = Manifest(tmp_path).entries["a.csv"]
+    entry = {"sha256": Manifest(tmp_path).entries["a.csv"].sha256}
     put(tmp_path / "out" / NAME, json.dumps({"format": 1, "files": {"../a.csv": entry}}))
     write(tmp_path / "out", "b.csv")
     assert (tmp_path / "a.csv").exists()

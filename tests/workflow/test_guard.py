@@ -12,10 +12,11 @@ from fedbenefit.cli import main
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.lock import hold
 from fedbenefit.core.manifest import Manifest, writing
-from fedbenefit.workflow.console import cause
-from fedbenefit.workflow.guard import check_spares, stale
+from fedbenefit.pipeline.plan import SITE_LISTING
+from fedbenefit.workflow.failures import describe_failure
+from fedbenefit.workflow.folder import check_data_untouched, stale_outputs
 from fedbenefit.workflow.job import DISK_FULL, job
-from fedbenefit.workflow.layout import SITE_LISTING, Layout
+from fedbenefit.workflow.layout import Layout
 
 RELEASED = ROOT / "tests" / "released" / "format1"
 DECIDE = ["decide", "people.csv", "--client", "site", "--label", "hired", "--out", ".", "-n"]
@@ -45,7 +46,7 @@ def test_the_data_are_spared_even_if_we_wrote_them(tmp_path):
     table = tmp_path / "tables" / "data.csv"
     for data in (table, table.parent):
         with pytest.raises(UserError, match="where the study's data are"):
-            check_spares([data], [tmp_path / "runs/../tables/data.csv"])
+            check_data_untouched([data], [tmp_path / "runs/../tables/data.csv"])
 
 
 def test_damage_and_missing_or_other_records_make_a_file_stale(tmp_path):
@@ -54,11 +55,21 @@ def test_damage_and_missing_or_other_records_make_a_file_stale(tmp_path):
     manifest = Manifest(tmp_path)
     manifest.seal(names, lambda _: 1.0)
     manifest.claim(["killed.npz", "killed.csv"])
-    for name in ("killed.npz", "killed.csv", "sites/a/alone.npz"):
+    manifest.claim(["decided.csv"], record="a killed run without Snakemake")
+    for name in ("killed.npz", "killed.csv", "decided.csv", "sites/a/alone.npz"):
         put(tmp_path / name)
     put(tmp_path / "emptied.csv", "")
-    found = stale(manifest, lambda name: {"copied.csv": None, "other.csv": 2.0}.get(name, 1.0))
-    assert set(found) == {"emptied.csv", "copied.csv", "other.csv", "killed.npz", SITE_LISTING}
+    found = stale_outputs(
+        manifest, lambda name: {"copied.csv": None, "other.csv": 2.0}.get(name, 1.0)
+    )
+    assert set(found) == {
+        "emptied.csv",
+        "copied.csv",
+        "other.csv",
+        "killed.npz",
+        "decided.csv",
+        SITE_LISTING,
+    }
 
 
 def test_a_dry_run_between_braces_names_a_file_in_the_way(here):
@@ -104,4 +115,4 @@ def test_a_full_disk_takes_one_line(tmp_path, capsys):
     with pytest.raises(SystemExit), job(SimpleNamespace(log=[tmp_path / "log"], rule="rule")):
         raise full
     assert [capsys.readouterr().err] == [f"Error: {DISK_FULL}\n"]
-    assert cause(["Traceback\n", f"OSError: {full}\n", "more\n"], {}, 1) == [f"Error: {DISK_FULL}"]
+    assert describe_failure(1, {}, [], [f"OSError: {full}\n"]) == [f"Error: {DISK_FULL}"]

@@ -1,6 +1,5 @@
-"""What a user sees of a run, from lines that Snakemake wrote."""
+"""What a user sees of a run, given its events. test_snakemake_adapter.py has real ones."""
 
-import io
 import os
 import pty
 import sys
@@ -18,62 +17,45 @@ from fedbenefit.cli.answers import print_made, print_results
 from fedbenefit.core.csvfiles import write_table
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.parallel import in_parallel
-from fedbenefit.workflow import notices
+from fedbenefit.workflow import events
 from fedbenefit.workflow.console import Console
-from fedbenefit.workflow.job import job
-from fedbenefit.workflow.notices import LOG, Share, Start
+from fedbenefit.workflow.events import Failure, JobFinished, JobProgress, JobStarted, RunStarted
+from fedbenefit.workflow.job import RUN_LOG, job
 from fedbenefit.workflow.progress import STAGES, Progress, in_words
 
-PREAMBLE = """\
-Using workflow specific profile /a/profiles/default for setting default command line arguments.
-Assuming unrestricted shared filesystem usage.
-Building DAG of jobs...
-"""
-JOB = """\
-Select jobs to execute...
-Execute 1 jobs...
-
-[Fri Dec 25 19:18:02 2026]
-localrule {0}:
-    log: results/tiny/logs/{0}.log
-    jobid: 3
-"""
-DONE = "[Fri Dec 25 19:18:05 2026]\nFinished jobid: 3 (Rule: {0})\n1 of 3 steps (33%) done\n"
-KILLED = """\
-RuleException:
-CalledProcessError in file "/a/rules/tune.smk", line 21:
-Command 'set -euo pipefail;  python tmp.tune_run.py' died with <Signals.SIGKILL: 9>.
-[Fri Dec 25 19:20:05 2026]
-Error in rule tune_run:
-    message: None
-    jobid: 0
-Shutting down, this might take some time.
-Exiting because a job execution failed. Look below for error messages
-WorkflowError:
-At least one job did not complete successfully.
-"""
-RUN_LOG = f"The run's log: out/{LOG}"
+WHERE = f"The run's log: out/{RUN_LOG}"
 
 
 @pytest.fixture
 def start(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv(notices.LISTENING, "1")
     (tmp_path / "out").mkdir()
-    due = {"read_table": 1, "tune_run": 2}
-    return Start(str(Path.cwd() / "out"), due, True, True, targets=[], is_loud=False)
+    return RunStarted(
+        folder=str(Path.cwd() / "out"),
+        start_time=1,
+        job_counts={"read_table": 1, "tune_run": 2},
+        is_whole=True,
+        has_grid=True,
+        targets=[],
+        shows_output=False,
+    )
 
 
-def feed(reader, *parts):
+@pytest.fixture
+def event_file(tmp_path, monkeypatch):
+    monkeypatch.setenv(events.EVENTS_FILE, str(tmp_path / "events"))
+    with (tmp_path / "events").open("a+b") as file:
+        yield file
+
+
+def feed(console, *parts):
+    """Events, and lines of output."""
     for part in parts:
-        if not isinstance(part, str):
-            with pytest.MonkeyPatch.context() as patch:
-                patch.setattr(sys, "stderr", stream := io.StringIO())
-                notices.tell(part)
-            part = stream.getvalue()
-        for line in part.splitlines(keepends=True):
-            reader.read(line)
-    return reader
+        if isinstance(part, str):
+            console.write(f"{part}\n")
+        else:
+            console.handle(part)
+    return console
 
 
 def test_every_rule_that_takes_time_has_a_stage():
@@ -86,10 +68,12 @@ def test_every_rule_that_takes_time_has_a_stage():
 
 def test_the_time_left_counts_down_and_grows_while_a_step_is_overdue():
     clock = SimpleNamespace(now=0)
-    progress = feed(Progress({"tune_run": 10}, lambda: clock.now), JOB.format("tune_run"))
+    progress = Progress({"tune_run": 10}, lambda: clock.now)
+    progress.start("tune_run")
     assert progress.seconds_left is None
     clock.now = 6
-    feed(progress, DONE.format("tune_run"), JOB.format("tune_run"))
+    progress.finish("tune_run")
+    progress.start("tune_run")
     assert (progress.done, progress.seconds_left) == pytest.approx((0.1, 54))
     clock.now = 8
     assert progress.seconds_left == pytest.approx(52)
@@ -99,22 +83,28 @@ def test_the_time_left_counts_down_and_grows_while_a_step_is_overdue():
 
 def test_short_steps_count_for_little_and_a_long_one_moves_as_its_sites_finish():
     progress = Progress({"load_release": 4, "decide_dataset": 1})
-    feed(progress, *[JOB.format("load_release"), DONE.format("load_release")] * 4)
+    for _ in range(4):
+        progress.start("load_release")
+        progress.finish("load_release")
     assert progress.done < 0.1
-    feed(progress, JOB.format("decide_dataset"))
+    progress.start("decide_dataset")
     seen = [progress.done]
     for share in (0.25, 0.5, 1):
-        progress.advance(Share("decide_dataset", "log", share))
+        progress.advance("decide_dataset", "log", share)
         seen.append(progress.done)
     assert seen == sorted(set(seen)) and seen[-1] < 1
-    assert feed(progress, DONE.format("decide_dataset")).done == 1
+    progress.finish("decide_dataset")
+    assert progress.done == 1
 
 
-def test_a_batch_on_a_cluster_and_its_retry_count_once():
-    batch = "Group job tuning (jobs in lexicogr. order):\n    rule tune_run:\n        jobid: 3\n"
-    progress = feed(Progress({"tune_run": 1, "draw_figure": 1}), batch, batch)
+def test_a_job_and_its_retry_count_once():
+    progress = Progress({"tune_run": 1, "draw_figure": 1})
+    progress.start("tune_run")
+    progress.start("tune_run")
     assert progress.stage == "Tuning"
-    assert feed(progress, DONE.format("tune_run"), "rule draw_figure:\n").stage == "Drawing figures"
+    progress.finish("tune_run")
+    progress.start("draw_figure")
+    assert progress.stage == "Drawing figures"
 
 
 def test_the_time_is_rounded():
@@ -123,31 +113,42 @@ def test_the_time_is_rounded():
 
 
 @pytest.mark.parametrize("cores", [1, 2])
-def test_a_job_tells_of_its_parts_only_if_the_command_listens(start, capfd, monkeypatch, cores):
+def test_a_job_reports_its_parts_only_to_a_listener(start, event_file, monkeypatch, cores):
     snakemake = SimpleNamespace(log=["log"], rule="decide_dataset")
     calls = [partial(in_parallel, [int] * 3, 1)] * 4
     with job(snakemake):
         assert in_parallel(calls, cores) == [[0, 0, 0]] * 4
-    told = list(map(notices.read, capfd.readouterr().err.splitlines()))
-    assert told == [Share("decide_dataset", "log", done) for done in (0.25, 0.5, 0.75, 1)]
-    monkeypatch.delenv(notices.LISTENING)
+    expected = [JobProgress("decide_dataset", "log", done) for done in (0.25, 0.5, 0.75, 1)]
+    assert list(events.receive(event_file)) == expected
+    monkeypatch.delenv(events.EVENTS_FILE)
     with job(snakemake):
         in_parallel(calls, cores)
-    assert not capfd.readouterr().err
+    assert not list(events.receive(event_file))
+
+
+def test_a_half_written_event_waits_for_its_end(event_file):
+    events.send(JobStarted("tune_run"))
+    line = Path(event_file.name).read_bytes()
+    with Path(event_file.name).open("ab", buffering=0) as writer:
+        writer.write(line[:9])
+        assert list(events.receive(event_file)) == [JobStarted("tune_run")]
+        writer.write(line[9:])
+        assert list(events.receive(event_file)) == [JobStarted("tune_run")]
 
 
 def whole_run(start):
-    lines = [JOB.format("read_table"), "Warning: odd.\n" * 2, DONE.format("read_table")]
-    lines += [JOB.format("tune_run"), Share("tune_run", "log", 0.5), DONE.format("tune_run")] * 2
-    feed(Console(), PREAMBLE, "Warning: early.\n", start, *lines).close(0)
+    reading = [JobStarted("read_table"), *["Warning: odd."] * 2, JobFinished("read_table")]
+    tuning = [JobStarted("tune_run"), "chatter", JobProgress("tune_run", "log", 0.5)]
+    tuning += [JobFinished("tune_run")]
+    feed(Console(), "Warning: early.", start, *reading, *tuning, *tuning).close(0)
 
 
 def test_without_a_terminal_a_stage_takes_one_line_and_the_log_has_the_rest(start, capsys):
     whole_run(start)
     lines = [line.partition(" (")[0] for line in capsys.readouterr().err.split("\n")]
     assert lines == ["Warning: early.", "Reading the data", "Warning: odd.", "Tuning", ""]
-    log = Path("out", LOG).read_text()
-    assert log.startswith(PREAMBLE) and log.count("Finished jobid") == 3
+    log = Path("out", RUN_LOG).read_text()
+    assert log.startswith("Warning: early.") and log.count("chatter") == 2
 
 
 def test_a_terminal_gets_one_bar(start, monkeypatch):
@@ -161,24 +162,23 @@ def test_a_terminal_gets_one_bar(start, monkeypatch):
         while b"end" not in shown:
             shown += os.read(reader.fileno(), 1 << 16)
     assert shown.count(b"\n") == 3 and b"Warning: odd." in shown
-    assert b"%|" in shown and b"jobid" not in shown
+    assert b"%|" in shown and b"chatter" not in shown
 
 
 def test_the_output_is_shown_if_no_jobs_start_or_an_option_asks_for_it(start, capsys):
-    feed(Console(), PREAMBLE, "Error: Another run is writing.\n").close(1)
+    feed(Console(), "Error: Another run is writing.").close(1)
     assert capsys.readouterr().err == "Error: Another run is writing.\n"
-    assert not Path("out", LOG).exists()
-    feed(Console(), replace(start, is_loud=True), KILLED, Share("tune_run", "log", 1)).close(1)
-    assert capsys.readouterr().err == KILLED
+    assert not Path("out", RUN_LOG).exists()
+    verbose = replace(start, shows_output=True)
+    feed(Console(), verbose, JobStarted("tune_run"), "chatter", Failure("It failed.")).close(1)
+    assert capsys.readouterr().err == "chatter\n"
 
 
-def test_the_log_holds_no_password(start):
-    command = "Command: snakemake --config mirror=https://me:se@cret@127.0.0.1/a?key=secret -c 1\n"
-    feed(Console(), command, start, "sbatch --config base64//c2VjcmV0\n").close(0)
-    assert Path("out", LOG).read_text().splitlines() == [
-        "Command: snakemake --config mirror=https://127.0.0.1/a -c 1",
-        "sbatch --config base64//",
-    ]
+def test_neither_the_log_nor_a_failure_holds_a_password(start, capsys):
+    url = "https://me:se@cret@127.0.0.1/a?key=secret"
+    feed(Console(), start, f"{url} -c 1", "base64//c2VjcmV0", Failure(url)).close(1)
+    assert Path("out", RUN_LOG).read_text() == "https://127.0.0.1/a -c 1\nbase64//\n"
+    assert "  https://127.0.0.1/a" in capsys.readouterr().err.splitlines()
 
 
 def failure(start, capsys, error, *, stopped=False):
@@ -193,41 +193,35 @@ def failure(start, capsys, error, *, stopped=False):
     capsys.readouterr()
     if stopped:
         console.stop()
-    feed(console, KILLED).close(1)
+    feed(console, Failure("A job failed.")).close(1)
     return capsys.readouterr().err.splitlines()
 
 
 def test_bad_input_takes_one_line(start, capsys):
-    assert failure(start, capsys, UserError("No rows.")) == ["Error: No rows.", RUN_LOG]
+    assert failure(start, capsys, UserError("No rows.")) == ["Error: No rows.", WHERE]
 
 
 def test_a_crash_shows_its_step_the_end_of_its_traceback_and_its_log(start, capsys):
     lines = failure(start, capsys, KeyError("rate"))
     assert lines[0] == "Error: The step tune_run/income/mine failed:" and len(lines) <= 11
     own = "Its log: out/logs/tune_run/income/mine.log"
-    assert lines[-3:] == ["  KeyError: 'rate'", own, RUN_LOG]
-
-
-def test_a_killed_job_is_named_with_its_signal(start, capsys):
-    lines = failure(start, capsys, KeyboardInterrupt())
-    assert "tune_run/income/mine was cut short" in lines[0]
-    assert "SIGKILL" in lines[3] and lines[4:] == ["  Error in rule tune_run:", RUN_LOG]
+    assert lines[-3:] == ["  KeyError: 'rate'", own, WHERE]
 
 
 def test_a_run_that_the_user_stops_shows_no_error(start, capsys):
     lines = failure(start, capsys, KeyboardInterrupt(), stopped=True)
-    assert lines[-2:] == ["Stopped. Run the same command again to go on.", RUN_LOG]
+    assert lines[-2:] == ["Stopped. Run the same command again to go on.", WHERE]
 
 
 def test_a_stop_while_snakemake_starts_shows_no_traceback(capsys):
     (console := Console()).stop()
-    feed(console, "Traceback (most recent call last):\nKeyboardInterrupt\n").close(-2)
+    feed(console, "KeyboardInterrupt").close(-2)
     assert capsys.readouterr().err == "Stopped. Run the same command again to go on.\n"
 
 
 def test_a_killed_process_of_a_job_points_to_memory(start, capsys):
     cause, log = failure(start, capsys, BrokenProcessPool())
-    assert "run out of memory" in cause and log == RUN_LOG
+    assert "run out of memory" in cause and log == WHERE
 
 
 def answers_of(capsys, datasets, sites, *, synthetic=False):
@@ -269,8 +263,8 @@ def test_the_downloads_pace_is_not_taken_for_that_of_the_rest(downloading):
     progress = Progress({"download_state": 20, "tune_run": 10}, lambda: now[0])
     now[0] = downloading
     for _ in range(20):
-        progress.read("Finished jobid: 1 (Rule: download_state)")
+        progress.finish("download_state")
     assert progress.seconds_left is None
     now[0] += 30
-    progress.read("Finished jobid: 2 (Rule: tune_run)")
+    progress.finish("tune_run")
     assert progress.seconds_left == pytest.approx(270)

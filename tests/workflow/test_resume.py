@@ -18,7 +18,7 @@ from fedbenefit.core.journal import Journal
 from fedbenefit.methods.registry import method_class
 from fedbenefit.runtimes.inprocess import InProcess
 from fedbenefit.training.tuning import tune
-from fedbenefit.workflow.notices import LOG
+from fedbenefit.workflow.job import RUN_LOG
 
 RESULTS = "results/tiny"
 TABLES = [f"{RESULTS}/tables/{name}.csv" for name in ("data", "tuning", "benefit", "clients")]
@@ -160,9 +160,9 @@ def test_a_second_run_of_a_running_study_is_refused(tmp_path):
     folder = with_study(tmp_path)
     with running_until(folder, "logs/generate_state/*.log") as process:
         os.killpg(process.pid, signal.SIGSTOP)
-        log = (folder / RESULTS / LOG).read_text()
+        log = (folder / RESULTS / RUN_LOG).read_text()
         second = call([*FEDBENEFIT, "run", "study.yaml"], folder, check=False)
     assert second.code == 1
-    assert log and (folder / RESULTS / LOG).read_text() == log
+    assert log and (folder / RESULTS / RUN_LOG).read_text() == log
     assert "Error: Another run is writing to" in second.output
     assert "Traceback" not in second.output

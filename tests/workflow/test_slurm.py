@@ -12,8 +12,8 @@ import snakemake_executor_plugin_slurm as plugin
 from workflows import FEDBENEFIT, Workspace, call, with_study
 
 from fedbenefit.data.acs.synthetic import write_mirror
-from fedbenefit.workflow.notices import LOG
-from fedbenefit.workflow.slurm import correct_slurm_plugin
+from fedbenefit.workflow.job import RUN_LOG
+from fedbenefit.workflow.slurm_adapter import correct_slurm_plugin
 
 PROFILE = ["--profile", "slurm", "--slurm-init-seconds-before-status-checks", "2"]
 PROFILE += ["--seconds-between-status-checks", "1"]
@@ -147,7 +147,7 @@ def test_downloads_stay_on_the_login_node(slurm, tmp_path):
     command = [*FEDBENEFIT, "run", "paper", receipt, *PROFILE, "--mirror", "site"]
     command += ["--config", "cache=cache"]
     call([*slurm, *command], tmp_path)
-    output = (tmp_path / "results" / "paper" / LOG).read_text()
+    output = (tmp_path / "results" / "paper" / RUN_LOG).read_text()
     assert (tmp_path / receipt).is_file()
     assert re.search("^localrule download_state", output, re.MULTILINE)
     assert "SLURM jobid" not in output

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from fedbenefit.core.errors import UserError
-from fedbenefit.workflow.launch import _from_here
+from fedbenefit.workflow.launch import _absolute_if_result
 from fedbenefit.workflow.layout import Layout
-from fedbenefit.workflow.targets import as_the_rules_name
+from fedbenefit.workflow.targets import normalise_target
 
 
 def test_any_path_to_a_figure_is_its_target(tmp_path, monkeypatch):
@@ -16,7 +16,7 @@ def test_any_path_to_a_figure_is_its_target(tmp_path, monkeypatch):
     for output in ("results/x", str(tmp_path / "results/x")):
         plan = Layout({"output": output, "federations": ["mixed"]})
         for start in (".", tmp_path, "link"):
-            found = as_the_rules_name(f"{start}/results/x/figures/fig04.pdf", plan)
+            found = normalise_target(f"{start}/results/x/figures/fig04.pdf", plan)
             assert found == f"{output}/figures/fig04.pdf"
     for target, message in {
         "results/x/figures/fig08.pdf": "no cluster runs",
@@ -25,6 +25,9 @@ def test_any_path_to_a_figure_is_its_target(tmp_path, monkeypatch):
         "results/y/figures/fig04.pdf": "not a figure of the study",
     }.items():
         with pytest.raises(UserError, match=message):
-            as_the_rules_name(target, plan)
-    assert _from_here("out/figures/fig04.pdf", Path("out")) == f"{tmp_path}/out/figures/fig04.pdf"
-    assert _from_here("figures/fig04.pdf", Path("out")) == "figures/fig04.pdf"
+            normalise_target(target, plan)
+    assert (
+        _absolute_if_result("out/figures/fig04.pdf", Path("out"))
+        == f"{tmp_path}/out/figures/fig04.pdf"
+    )
+    assert _absolute_if_result("figures/fig04.pdf", Path("out")) == "figures/fig04.pdf"

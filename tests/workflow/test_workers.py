@@ -3,11 +3,9 @@
 import json
 import subprocess
 
-import pandas as pd
 import psutil
 import pytest
 
-from fedbenefit.workflow.headstart import IMPORTS
 from fedbenefit.workflow.workers import Worker
 
 REPORT = """
@@ -21,8 +19,8 @@ open({out!r}, "w").write(json.dumps(seen))
 
 
 @pytest.fixture
-def worker(request):
-    worker = Worker(*getattr(request, "param", ()))
+def worker():
+    worker = Worker()
     yield worker
     worker.connection.close()
     worker.process.wait(30)  # It ends with its line, as it does when Snakemake is killed.
@@ -44,11 +42,6 @@ def test_scripts_share_their_imports_but_not_their_names(run, tmp_path):
         seen.append(json.loads(out.read_text()))
     assert (seen[0]["imported"], seen[0]["earlier"]) == (False, False)
     assert seen[1] == seen[0] | {"imported": True, "scratch": str(tmp_path)}
-
-
-@pytest.mark.parametrize("worker", [[*IMPORTS, "left_to_the_job"]], indirect=True)
-def test_a_head_start_imports_before_the_first_script(run):
-    assert run(f"import sys; assert set({IMPORTS}) <= set(sys.modules)")
 
 
 @pytest.mark.parametrize(("text", "code"), [("raise SystemExit(3)", 3), ("1 / 0", 1)])
@@ -86,20 +79,3 @@ def test_a_users_method_passes_no_state_to_the_next_job(run, tmp_path):
 def test_a_large_jobs_memory_goes_back(run):
     assert run("freed = b'x' * 700_000_000")
     assert not run("import sys; sys.kept = b'x' * 700_000_000")
-
-
-def test_a_jobs_record_holds_only_its_own_processor_time(finished):
-    files = (finished.results() / "benchmarks").glob("tabulate_*.tsv")
-    jobs = pd.concat(pd.read_csv(file, sep="\t") for file in files)
-    assert (jobs["cpu_time"] <= jobs["s"] + 0.1).all()
-    assert jobs["cpu_time"].sum() > 0
-
-
-def test_the_trees_load_without_scikit_learn_and_leave_it_importable(run):
-    assert run("""
-import sys
-from fedbenefit.decision.trees import preload
-preload(with_wrappers=False)
-assert "lightgbm" in sys.modules and "sklearn" not in sys.modules
-import sklearn.linear_model
-""")

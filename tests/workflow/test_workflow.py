@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from importlib import metadata
 
 import pytest
@@ -142,6 +143,12 @@ def test_a_library_file_reruns_what_imports_it(again, module, expected, evaluate
     assert costly(outcome) == expected
     assert ("evaluate_runs" in outcome.jobs) == evaluates
     assert "draw_figure/fig03" in outcome.jobs
+
+
+def test_each_rule_has_the_script_of_its_name():
+    text = "".join(file.read_text() for file in ROOT.glob("rules/*.smk"))
+    pairs = re.findall(r'rule (\w+):(?:(?!rule \w+:).)*?"\.\./scripts/(\w+)\.py"', text, re.DOTALL)
+    assert sorted(pairs) == sorted((file.stem, file.stem) for file in ROOT.glob("scripts/*.py"))
 
 
 def test_the_library_is_imported_in_the_one_way_that_fingerprints_follow():

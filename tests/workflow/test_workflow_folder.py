@@ -13,6 +13,7 @@ from own_data import patients
 from workflows import FEDBENEFIT, ROOT, call
 
 import fedbenefit
+from fedbenefit.cli import main
 from fedbenefit.core.manifest import NAME
 
 RELEASED = ROOT / "tests" / "released" / "format1_decision"
@@ -40,12 +41,14 @@ def usual_umask():
 
 @pytest.fixture(scope="module")
 def decided(tmp_path_factory):
+    """A decision that Snakemake has made."""
     folder = tmp_path_factory.mktemp("decided")
     patients(PEOPLE).to_csv(folder / "people.csv", index=False)
     own = {name: folder / name.lower() for name in ("TMPDIR", "XDG_CACHE_HOME")}
     for place in own.values():
         place.mkdir()
-    call(DECIDE, folder, env=os.environ | {name: str(place) for name, place in own.items()})
+    call([*DECIDE, "--dry-run"], folder)
+    call(RUN, folder, env=os.environ | {name: str(place) for name, place in own.items()})
     return folder
 
 
@@ -54,7 +57,7 @@ def here(decided, tmp_path):
     return shutil.copytree(decided, tmp_path / "copy")
 
 
-def test_decide_writes_no_rows_to_its_folder_or_a_cache(decided):
+def test_a_decision_writes_no_rows_to_its_folder_or_a_cache(decided):
     assert not list(decided.rglob("*.parquet*"))
     # Every file that a job may write is listed before it starts, so a kill leaves none either.
     listed = json.loads((decided / "out" / NAME).read_text())["files"]
@@ -118,7 +121,7 @@ def test_a_users_rerun_triggers_hide_no_change_of_data_or_flags(decided):
         env = with_profile(decided, "rerun-triggers: [mtime]")
         assert not call([*RUN, "--dry-run"], decided, env=env).jobs
         patients(PEOPLE + 50).to_csv(decided / "people.csv", index=False)
-        call([*DECIDE, "--limit", "0.2"], decided, env=env)
+        call([*RUN, "--config", "decision.limit=0.2"], decided, env=env)
         table = pd.read_csv(decided / "out/tables/decision.csv")
         assert table["n"].sum() == PEOPLE + 50 and set(table["limit"]) == {0.2}
     finally:
@@ -128,9 +131,24 @@ def test_a_users_rerun_triggers_hide_no_change_of_data_or_flags(decided):
 
 def test_a_profile_that_runs_no_job_gives_no_old_verdicts(here):
     env = with_profile(here, "dry-run: true")
-    outcome = call([*DECIDE, "--limit", "0.2"], here, env=env, check=False)
+    compare = ["compare" if word == "decide" else word for word in DECIDE]
+    outcome = call(compare, here, env=env, check=False)
     assert outcome.code == 1 and "SNAKEMAKE_PROFILE" in outcome.last_line
     assert "Should a site join?" not in outcome.output
+
+
+def test_decide_writes_what_snakemake_does_and_neither_trusts_the_others_files(here, capsys):
+    def results():
+        names = {n for n in files_in(out) if not n.startswith((".", "logs/", "benchmarks/"))}
+        return {name: (out / name).read_bytes() for name in names - {NAME}}
+
+    out = here / "out"
+    call(RUN, here)  # The data have moved, and the provenance holds their path.
+    by_snakemake = results()
+    assert main(["decide", str(out / "study.yaml"), "--cores", "1"]) == 0
+    assert "Deciding" in capsys.readouterr().err
+    assert results() == by_snakemake
+    assert "decide_dataset" in call([*RUN, "--dry-run"], here).rules
 
 
 def test_a_dotted_key_sets_a_nested_setting(here):

@@ -111,11 +111,11 @@ def _run(arguments: argparse.Namespace) -> int:
     for key in ("cores", "mirror"):
         if flags.count(f"--{key}") + (vars(arguments)[key] is not None) > 1:
             warn(f"--{key} takes one value, so only the last one counts.")
-    ending = run_study(
+    outcome = run_study(
         arguments.study, cores=arguments.cores, mirror=arguments.mirror, options=arguments.options
     )
-    if ending.code == 0 and ending.start:
+    if outcome.code == 0 and outcome.run:
         from fedbenefit.cli.answers import print_made
 
-        print_made(ending.start)
-    return ending.code
+        print_made(outcome.run)
+    return outcome.code

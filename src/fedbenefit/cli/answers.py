@@ -8,17 +8,17 @@ import pandas as pd
 from fedbenefit.core.csvfiles import read_table
 from fedbenefit.data.table.describe import aligned, printable
 from fedbenefit.decision.tables import findings_in
-from fedbenefit.workflow.console import near
-from fedbenefit.workflow.notices import Start
+from fedbenefit.workflow.events import RunStarted
+from fedbenefit.workflow.failures import relative_to_cwd
 
 # Beyond this many sites, a table no longer fits a screen.
 _MOST_ROWS = 50
 
 
-def print_made(run: Start) -> None:
+def print_made(run: RunStarted) -> None:
     """After part of a study, the answers in its folder may be stale or absent."""
-    folder = near(Path(run.folder))
-    made = [near(file) for file in map(Path, run.targets) if file.exists()]
+    folder = relative_to_cwd(Path(run.folder))
+    made = [relative_to_cwd(file) for file in map(Path, run.targets) if file.exists()]
     if run.is_whole:
         print_results(folder, has_grid=run.has_grid)
     elif 0 < len(made) <= 10:

@@ -1,6 +1,5 @@
 """`fedbenefit decide` and `compare`: read the data, save the study, run it, and answer."""
 
-import atexit
 import gc
 import shlex
 from argparse import Namespace
@@ -21,7 +20,9 @@ from fedbenefit.data.table.saving import check_replaceable, save_study
 from fedbenefit.data.table.study import draft_study, open_study
 from fedbenefit.data.table.table import Table
 from fedbenefit.pipeline.widths import check_widths
+from fedbenefit.workflow.inprocess import decide_in_process
 from fedbenefit.workflow.launch import run_study
+from fedbenefit.workflow.layout import Layout
 
 _FOR_ANY_RUN = ("data", "handler", "command", "cores", "dry_run")
 _NEEDED = {"decide": ("label", "out"), "compare": ("label", "sensitive", "out")}
@@ -38,26 +39,31 @@ def run_command(arguments: Namespace) -> int:
     command = f"fedbenefit {arguments.command} {again}"
     print(f"\nTo change the study, edit {again} and run: {command}", flush=True)
     if arguments.dry_run:
-        if is_study:  # In a run, the workflow does this.
+        if is_study:  # A run does this itself.
             _warn_of_study(file)
         return 0
-    # The jobs need the memory that the table took.
+    # The stages need the memory that the table took.
     gc.collect()
-    atexit.register(gc.freeze)
     pa.default_memory_pool().release_unused()
-    # Snakemake takes seconds to lock the folder, and the study must not be replaced meanwhile.
+    # The folder is locked only later, and the study must not be replaced meanwhile.
     with hold(file.parent, file.name):
-        ending = run_study(file, cores=arguments.cores, directory=file.parent)
-    if ending.code:
-        return ending.code
-    if not (ending.start and ending.start.is_whole):
+        plan = Layout(read_overlay(file))
+        if not plan.has_grid:
+            decide_in_process(plan, file.parent, arguments.cores)
+        elif code := _run_workflow(file, arguments.cores):
+            return code
+    print_results(file.parent / plan.study.folder, has_grid=plan.has_grid)
+    return 0
+
+
+def _run_workflow(file: Path, cores: int | None) -> int:
+    outcome = run_study(file, cores=cores, directory=file.parent)
+    if outcome.code == 0 and not (outcome.run and outcome.run.is_whole):
         raise UserError(
             "Your Snakemake profile kept the study from running in full, so any answers in "
             f"{printable(str(file.parent))} may be stale. Unset SNAKEMAKE_PROFILE, and run again."
         )
-    study = validate(read_overlay(file))
-    print_results(file.parent / study.folder, has_grid=bool(study.methods))
-    return 0
+    return outcome.code
 
 
 def _start(arguments: Namespace) -> Path:

@@ -1,6 +1,7 @@
 """Using several cores in a way that changes no result."""
 
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -60,6 +61,7 @@ def _take(calls: Sequence[Callable[[], Any]], parent: int) -> None:
     global _calls
     _calls = calls
     end_with(parent)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
 
 
 def _call(number: int) -> Any:

@@ -23,6 +23,16 @@ _PACKAGES = (
 )
 _READING = {"missing", "missing_by_column", "decimal", "units", "client"}
 
+DECISION_TABLES = (
+    "decision",
+    "decision_groups",
+    "decision_curves",
+    "decision_summary",
+    "data_checks",
+)
+# Only the rows name the sites, so this listing stands for their files among a rule's outputs.
+SITE_LISTING = "decision/sites.json"
+
 
 class Plan:
     def __init__(self, study: Study) -> None:
@@ -32,6 +42,9 @@ class Plan:
         self.attributes = study.attribute_entries
         self.encodings = sorted({run.encoding for run in runs})
         self.has_grid = bool(study.methods)
+        self.decision_tables = list(DECISION_TABLES)
+        # All that a decision gives for the whole study, by its path in the result folder.
+        self.decision_files = [f"tables/{name}.csv" for name in self.decision_tables]
         self.surveyed = surveyed_states(study) if self.has_grid else []
         # Stored with each model, so it must hold nothing that names a client.
         self.reading = study.table.model_dump(include=_READING) | {"attributes": self.attributes}

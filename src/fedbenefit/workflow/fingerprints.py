@@ -32,6 +32,8 @@ def fingerprint(*sources: Path | str) -> str:
 def _text(module: str) -> str:
     """A module's source, followed by the templates beside it if it names their folder."""
     path = _SOURCE.joinpath(*module.split(".")).with_suffix(".py")
+    if not path.is_file() and "." in module:  # The top package only names the public API.
+        path = path.with_suffix("") / "__init__.py"
     text = path.read_text(encoding="utf-8") if path.is_file() else ""
     templates = sorted(path.parent.glob("templates/[!.]*")) if '"templates"' in text else []
     return text + "".join(file.read_text(encoding="utf-8") for file in templates)

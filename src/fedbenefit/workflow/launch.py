@@ -20,7 +20,8 @@ from fedbenefit.config.studyfile import read_overlay
 from fedbenefit.core.errors import UserError, require_extra
 from fedbenefit.core.files import StrPath
 from fedbenefit.workflow.console import Console
-from fedbenefit.workflow.notices import LISTENING, Start
+from fedbenefit.workflow.events import COMMAND_PID, EVENTS_FILE, RunStarted, receive
+from fedbenefit.workflow.snakemake_adapter import LOGGER_PLUGIN
 
 _SETS_CORES = re.compile(r"--(cores|jobs)$|-[a-zA-Z]*[cj](\d*|all)$")
 _CONFIG, _CONFIG_FILE = ("--config", "-C"), ("--configfile", "--configfiles")
@@ -30,9 +31,9 @@ _PLACEHOLDER = "--rerun-incomplete"
 
 
 @dataclass(frozen=True)
-class Ending:
+class Outcome:
     code: int
-    start: Start | None = None
+    run: RunStarted | None = None
     """What the run set out to make. A dry run or a listing has none."""
 
 
@@ -43,10 +44,26 @@ def run_study(
     mirror: str | None = None,
     directory: StrPath | None = None,
     options: Sequence[str] = (),
-) -> Ending:
-    """Run a study, given by name or file, in `directory`.
+) -> Outcome:
+    """Run a study with Snakemake, and show its progress.
 
-    `cores=None` leaves the number to `options` or their profile, or else takes all.
+    Parameters
+    ----------
+    study
+        A study file, or the name of a built-in study.
+    cores
+        None leaves the number to `options` or their profile, or else takes all.
+    mirror
+        A folder or URL to take downloads from.
+    directory
+        Snakemake's working folder. By default the current one.
+    options
+        Snakemake's targets and options.
+
+    Returns
+    -------
+    Outcome
+        The exit code, and what the run set out to make.
     """
     words = _split(options)
     mirror = _take_mirror(words) or mirror
@@ -61,13 +78,10 @@ def run_study(
     checked = validate(reduce(merge, overlays))
     if directory is None and own.get("source") == "table" and own.get("output") == ".":
         directory = Path(study).parent  # as `compare` saved it, beside its results
-        words = [_from_here(word, directory) for word in words]
+        words = [_absolute_if_result(word, directory) for word in words]
     folder = Path(directory or ".").absolute()
-    # Further words may send the jobs elsewhere, or ask for none.
-    reads_here = checked.source == "table" and not words and os.name == "posix"
-    module = f"{__package__}.headstart" if reads_here and str(cores) != "1" else "snakemake"
     with _config_file(checked.model_dump(mode="json", exclude_unset=True), folder) as config:
-        return _call(_command(module, config, cores, words), folder)
+        return _call(_command(config, cores, words), folder)
 
 
 def _split(options: Sequence[str]) -> list[str]:
@@ -76,7 +90,7 @@ def _split(options: Sequence[str]) -> list[str]:
     return [w for pair in pairs for w in (pair if pair[0] in _REWRITTEN else ["=".join(pair)])]
 
 
-def _from_here(word: str, results: Path) -> str:
+def _absolute_if_result(word: str, results: Path) -> str:
     """A path from here to a result, as Snakemake needs it when it starts among the results."""
     file, top = Path(word), results.resolve()
     is_file = file.suffix in (".pdf", ".png", ".svg", ".csv", ".tex", ".html")
@@ -133,10 +147,11 @@ def _config_file(content: dict, folder: Path) -> Iterator[str]:
         yield file.name
 
 
-def _command(module: str, config: str, cores: int | str | None, words: list[str]) -> list[str]:
+def _command(config: str, cores: int | str | None, words: list[str]) -> list[str]:
     bundle = workflow_folder()
     # -P keeps the user's own Python files from shadowing modules.
-    command = [sys.executable, "-P", "-m", module, "--configfile", config]
+    command = [sys.executable, "-P", "-m", "snakemake", "--configfile", config]
+    command += ["--logger", LOGGER_PLUGIN]
     command += ["--snakefile", str(bundle / "Snakefile")]
     command += ["--workflow-profile", str(bundle / "profiles" / "default")]
     given, on_cluster = [], False
@@ -155,41 +170,53 @@ def _is_profile(folder: str) -> bool:
     return any(Path(folder).glob("config*.yaml")) or any(Path(folder).glob("profile*.yaml"))
 
 
-def _call(command: list[str], folder: Path) -> Ending:
-    console, env = Console(), os.environ | {LISTENING: str(os.getpid())}
-    with subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.PIPE) as process:
+def _call(command: list[str], folder: Path) -> Outcome:
+    console = Console()
 
-        def stop(number: int, _: object) -> None:
-            console.stop()
-            # Ctrl-C reaches Snakemake by itself, and it needs time to stop its jobs.
-            if number == signal.SIGTERM:
-                process.terminate()
+    def stop(number: int, _: object) -> None:
+        console.stop()
+        # Ctrl-C reaches Snakemake by itself, and it needs time to stop its jobs.
+        if number == signal.SIGTERM:
+            process.terminate()
 
-        with _handling(signal.SIGINT, stop), _handling(signal.SIGTERM, stop):
-            _relay(process, console)
-            code = process.wait()
+    with tempfile.NamedTemporaryFile(prefix="fedbenefit-events-") as event_file:
+        env = os.environ | {EVENTS_FILE: event_file.name, COMMAND_PID: str(os.getpid())}
+        with (
+            subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.PIPE) as process,
+            _handling(signal.SIGINT, stop),
+            _handling(signal.SIGTERM, stop),
+        ):
+            for lines in _output_of(process):
+                # Events first, so that no line from after the start of the jobs is shown.
+                for event in receive(event_file):
+                    console.handle(event)
+                for line in lines:
+                    console.write(line.decode(errors="replace"))
+                console.refresh()
+    code = process.returncode
     console.close(code)
-    return Ending(code if code >= 0 else 128 - code, console.start)
+    return Outcome(code if code >= 0 else 128 - code, console.run)
 
 
-def _relay(process: subprocess.Popen[bytes], console: Console) -> None:
-    """Until Snakemake ends, even if a job outlives it and keeps the pipe open."""
+def _output_of(process: subprocess.Popen[bytes]) -> Iterator[list[bytes]]:
+    """The new lines on its stderr, at least four times per second and once after it has ended.
+
+    A job may outlive Snakemake and keep the pipe open, so this does not wait for the pipe to close.
+    """
     assert process.stderr
     pipe, rest = process.stderr.fileno(), b""
     while True:
-        has_ended = process.poll() is not None
+        has_ended, lines = process.poll() is not None, []
         if select.select([pipe], [], [], 0 if has_ended else 0.25)[0]:
             if not (chunk := os.read(pipe, 1 << 16)):
                 break
             lines = (rest + chunk).splitlines(keepends=True)
             rest = b"" if chunk.endswith((b"\n", b"\r")) else lines.pop()
-            for line in lines:
-                console.read(line.decode(errors="replace"))
         elif has_ended:
             break
-        console.tick()
-    if rest:
-        console.read(rest.decode(errors="replace"))
+        yield lines
+    process.wait()
+    yield rest.splitlines()
 
 
 @contextmanager

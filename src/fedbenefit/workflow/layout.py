@@ -1,17 +1,16 @@
-"""A study as the rules see it: which files exist, and what each job is told."""
+"""A study as the rules see it: which files exist, and the parameters of each job."""
 
 import hashlib
-import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fedbenefit.config.loading import reread, validate, workflow_folder
+from fedbenefit.config.loading import validate, workflow_folder
 from fedbenefit.config.specs import RunSpec
-from fedbenefit.core.errors import UserError, warn
+from fedbenefit.core.errors import warn
 from fedbenefit.core.files import sha256
 from fedbenefit.data.table.folders import data_files
 from fedbenefit.methods.registry import file_of
@@ -20,7 +19,8 @@ from fedbenefit.workflow.fingerprints import fingerprint
 from fedbenefit.workflow.receipts import synthetic_states
 from fedbenefit.workflow.runtimes import MODULES
 
-SITE_LISTING = "decision/sites.json"
+# For one job. Each core has a process, with its own memory.
+MOST_CORES = 8
 _DRAWING = ("draw_figure", "write_sites", "write_report")
 
 
@@ -32,15 +32,6 @@ class Layout(Plan):
         self.folder = study.folder.as_posix()
         has_files = study.source == "table" and not study.table.download
         self.table_files = data_files(study.table.path) if has_files else []
-
-    @classmethod
-    def or_exit(
-        cls, config: Mapping[str, Any], files: Iterable[Path], overrides: Mapping[str, Any]
-    ) -> "Layout":
-        try:
-            return cls(reread(config, files, overrides))
-        except UserError as error:
-            sys.exit(f"Error: {error}")
 
     def warn_if_synthetic(self) -> None:
         """Changing the mirror reruns nothing, so a trial run could pass for the real study."""

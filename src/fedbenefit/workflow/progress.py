@@ -1,13 +1,12 @@
-"""How far a run has come, from Snakemake's lines, and the bar that shows it."""
+"""How far a run has come, and the bar that shows it."""
 
 import os
-import re
 import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-
-from fedbenefit.workflow.notices import Share
+from contextlib import ExitStack, redirect_stderr
+from typing import Self
 
 # Each stage's rules, with a job's usual seconds of one core. Only their ratios count.
 STAGES: dict[str, dict[str, float]] = {
@@ -31,39 +30,39 @@ STAGES: dict[str, dict[str, float]] = {
     "Writing the report": {"write_sites": 1, "write_report": 1.5},
 }
 _SECONDS = {rule: seconds for rules in STAGES.values() for rule, seconds in rules.items()}
-_STARTED = re.compile(r"\s*(?:local)?rule (\w+):$")
-_FINISHED = re.compile(r"Finished jobid: \d+ \(Rule: (\w+)\)")
 
 
 class Progress:
-    def __init__(self, due: Mapping[str, int], clock: Callable[[], float] = time.monotonic) -> None:
-        self.left, self.running = Counter(due), Counter[str]()
+    """The share of the work that is done, and the time left, given the jobs to run by rule."""
+
+    def __init__(
+        self, job_counts: Mapping[str, int], clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.left, self.running = Counter(job_counts), Counter[str]()
         self.shares: dict[str, dict[str, float]] = defaultdict(dict)
-        self.total, self.stage = _work(due), ""
+        self.total, self.stage = _work(job_counts), ""
         self._clock, self._began, self._expected = clock, clock(), 0.0
         self._paced_from = (0.0, 0.0)  # the time, and the share done
 
-    def read(self, line: str) -> None:
-        if found := _STARTED.match(line):
-            rule = found[1]
-            self.running[rule] = min(self.running[rule] + 1, self.left[rule])  # It may be a retry.
-            busy = (name for name, rules in STAGES.items() if any(map(self.running.get, rules)))
-            self.stage = next(busy, self.stage)
-        elif found := _FINISHED.search(line):
-            rule = found[1]
-            self.left -= Counter([rule])
-            self.running -= Counter([rule])
-            if shares := self.shares[rule]:
-                del shares[max(shares, key=shares.__getitem__)]
-            # Downloads take hours or, from the cache, no time. Neither is the pace of the rest.
-            if rule in STAGES["Downloading"] and not self.left[rule]:
-                self._paced_from = (self.elapsed, self.done)
-            self._expect()
+    def start(self, rule: str) -> None:
+        self.running[rule] = min(self.running[rule] + 1, self.left[rule])  # It may be a retry.
+        busy = (name for name, rules in STAGES.items() if any(map(self.running.get, rules)))
+        self.stage = next(busy, self.stage)
 
-    def advance(self, share: Share) -> None:
+    def advance(self, rule: str, job: str, done: float) -> None:
         # A job has work before and after its parts, and may count a second lot of them.
-        shares = self.shares[share.rule]
-        shares[share.job] = max(shares.get(share.job, 0), 0.25 + 0.7 * share.done)
+        shares = self.shares[rule]
+        shares[job] = max(shares.get(job, 0), 0.25 + 0.7 * done)
+        self._expect()
+
+    def finish(self, rule: str) -> None:
+        self.left -= Counter([rule])
+        self.running -= Counter([rule])
+        if shares := self.shares[rule]:
+            del shares[max(shares, key=shares.__getitem__)]
+        # Downloads take hours or, from the cache, no time. Neither is the pace of the rest.
+        if rule in STAGES["Downloading"] and not self.left[rule]:
+            self._paced_from = (self.elapsed, self.done)
         self._expect()
 
     @property
@@ -113,29 +112,37 @@ def in_words(seconds: float | None) -> str:
     return f"about {seconds / 3600:.1f} h left"
 
 
-class Lines:
+class StageLines:
     """For a file or a notebook: one line when a stage first begins."""
 
     def __init__(self, progress: Progress) -> None:
-        self.progress, self._told = progress, {""}
+        self.progress, self._shown = progress, {""}
 
-    def show(self) -> None:
-        if (stage := self.progress.stage) not in self._told:
-            self._told.add(stage)
+    def refresh(self) -> None:
+        if (stage := self.progress.stage) not in self._shown:
+            self._shown.add(stage)
             left = in_words(self.progress.seconds_left)
-            self.say(f"{stage} ({self.progress.done:.0%} done, {left})" if left else stage)
+            self.print(f"{stage} ({self.progress.done:.0%} done, {left})" if left else stage)
 
-    def say(self, text: str) -> None:
+    def print(self, text: str) -> None:
         print(text, file=sys.stderr, flush=True)
 
     def close(self) -> None:
         pass
 
+    def __enter__(self) -> Self:
+        return self
 
-class Bar(Lines):
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Bar(StageLines):
     def __init__(self, progress: Progress) -> None:
         from tqdm import tqdm
+        from tqdm.contrib import DummyTqdmFile
 
+        tqdm.monitor_interval = 0  # No thread, since this process may fork.
         self.progress = progress
         self._bar = tqdm(
             total=1,
@@ -149,20 +156,21 @@ class Bar(Lines):
             postfix="",
             leave=False,
         )
+        # Whatever is printed meanwhile goes above the bar.
+        self._redirection = ExitStack()
+        self._redirection.enter_context(redirect_stderr(DummyTqdmFile(sys.stderr)))
 
-    def show(self) -> None:
+    def refresh(self) -> None:
         self._bar.set_description_str(self.progress.stage or "Starting", refresh=False)
         self._bar.set_postfix_str(in_words(self.progress.seconds_left), refresh=False)
         self._bar.n = max(self.progress.done, 0)
         self._bar.update(0)
 
-    def say(self, text: str) -> None:
-        self._bar.write(text, file=sys.stderr)
-
     def close(self) -> None:
+        self._redirection.close()
         self._bar.close()
 
 
-def display(progress: Progress) -> Lines:
+def display(progress: Progress) -> StageLines:
     can_redraw = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-    return Bar(progress) if can_redraw else Lines(progress)
+    return Bar(progress) if can_redraw else StageLines(progress)

@@ -6,7 +6,7 @@ from fedbenefit.core.errors import UserError, suggest
 from fedbenefit.workflow.layout import Layout
 
 
-def as_the_rules_name(target: str, plan: Layout) -> str:
+def normalise_target(target: str, plan: Layout) -> str:
     """Snakemake matches a target by its spelling, so it must be given the rules' own."""
     if "/" not in target:
         return target

@@ -1,7 +1,5 @@
 """A process that runs the scripts it is sent, one after another. A script that fails ends it."""
 
-import gc
-import importlib
 import os
 import runpy
 import sys
@@ -13,25 +11,23 @@ import psutil
 
 from fedbenefit.core.lifetime import end_with
 
-_LARGE = 600e6
+_MOST_BYTES = 600e6
 
 
 def serve(connection: Connection) -> None:
-    # A job's own processes must not keep the line open, or this one's death would go unseen.
+    # A job's own processes must not keep the pipe open, or this one's death would go unseen.
     os.set_inheritable(connection.fileno(), False)
     os.register_at_fork(after_in_child=connection.close)
     path = list(sys.path)
     while request := _next(connection):
-        file, scratch = request
-        if scratch:
-            os.environ["TMPDIR"] = tempfile.tempdir = scratch
+        file, tmpdir = request
+        if tmpdir:
+            os.environ["TMPDIR"] = tempfile.tempdir = tmpdir
         runpy.run_path(file, run_name="__main__")
         sys.path[:] = path
         sys.stdout.flush()
-        gc.collect()
-        if _is_spent():
+        if _must_end():
             return
-        gc.freeze()  # What is left is libraries, which later collections need not walk.
         with suppress(ConnectionError):
             connection.send(True)
 
@@ -42,16 +38,12 @@ def _next(connection: Connection) -> tuple[str, str | None] | None:
     return None
 
 
-def _is_spent() -> bool:
+def _must_end() -> bool:
     """A large job's memory must go back, and a user's method may have left state of any kind."""
     has_own_method = any(name.startswith("fedbenefit_method_") for name in list(sys.modules))
-    return has_own_method or psutil.Process().memory_info().rss > _LARGE
+    return has_own_method or psutil.Process().memory_info().rss > _MOST_BYTES
 
 
 if __name__ == "__main__":
     end_with(int(sys.argv[2]))
-    gc.set_threshold(50_000)  # Imports and figures make many objects and little garbage.
-    with suppress(Exception, KeyboardInterrupt):  # The job will meet it again, and has a log.
-        for module in sys.argv[3:]:
-            importlib.import_module(module)
     serve(Connection(int(sys.argv[1])))

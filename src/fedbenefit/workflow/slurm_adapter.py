@@ -1,14 +1,17 @@
 """Two corrections to Snakemake's SLURM plugin, which has no setting for either.
 
-This is the only module that uses the plugin's private parts. tests/test_slurm.py checks both
-against a real SLURM.
+This is the only module that uses the plugin's private parts. tests/workflow/test_slurm.py checks
+both against a real SLURM.
 """
 
 import getpass
 import shlex
 from typing import Any
 
-from fedbenefit.workflow.job import refused_its_input
+from fedbenefit.workflow.job import failed_on_bad_input
+
+# How its message starts that names the jobs of this run, which a user needs for `scancel`.
+RUN_ID_MESSAGE = "SLURM run ID: "
 
 
 def correct_slurm_plugin(started: float) -> None:
@@ -33,7 +36,7 @@ def correct_slurm_plugin(started: float) -> None:
 
     def give_up_on_bad_input(executor: Any, job: Any) -> None:
         handle_job_error(executor, job)
-        if any(refused_its_input(log, started) for log in job.log):
+        if any(failed_on_bad_input(log, started) for log in job.log):
             job.attempt = job.restart_times + 1
 
     plugin.query_job_status = query_job_status
