@@ -19,8 +19,8 @@ from fedbenefit.core.rows import width_of
 from fedbenefit.flower import answers, server_app
 from fedbenefit.flower.jobs import PROGRESS, Job
 from fedbenefit.flower.messages import Reply, Request
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.sent import LOG, record
-from fedbenefit.flower.site import Site
 from fedbenefit.flower.supernode import run_client_app
 from fedbenefit.flower.wire import pack
 from fedbenefit.runtimes.protocol import Payload
@@ -31,7 +31,9 @@ def site(tmp_path, monkeypatch):
     for name in ("_task_id", "_run_id", "_node_id"):
         monkeypatch.setattr(TaskIdentity, name, 1)
     write_federation(tmp_path)
-    return Site(client="north", data=str(tmp_path / "north.csv"), folder=str(tmp_path / "out"))
+    return NodeConfig(
+        client="north", data=str(tmp_path / "north.csv"), folder=str(tmp_path / "out")
+    )
 
 
 def ask(site, home, question, request):
@@ -72,7 +74,9 @@ def test_a_decision_survives_repeated_questions_and_an_absent_site(site, tmp_pat
         asked.append(question.__name__)
         found = {}
         for name, request in requests.items():
-            own = Site(client=name, data=f"{tmp_path / name}.csv", folder=str(tmp_path / name))
+            own = NodeConfig(
+                client=name, data=f"{tmp_path / name}.csv", folder=str(tmp_path / name)
+            )
             home = tmp_path / f"{name}-home"
             first, second = (ask(own, home, asked[-1], request) for _ in range(2))
             assert pack(first) == pack(second)

@@ -12,9 +12,9 @@ import pytest
 
 from fedbenefit.core.errors import UserError
 from fedbenefit.flower.jobs import Job, Train, WaitPolicy
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.processes import Processes, free_ports, is_listening
 from fedbenefit.flower.programs import CONNECTED, LOOPBACK, Address, supernode_command
-from fedbenefit.flower.site import Site
 from fedbenefit.flower.submit import submit
 from fedbenefit.flower.wire import pack
 from fedbenefit.runtimes.inprocess import InProcess
@@ -43,7 +43,9 @@ def link():
 @pytest.fixture
 def site(link, tmp_path):
     (tmp_path / "rows.npz").write_bytes(pack(CLIENTS["c0"]))
-    own = Site(client="c0", data=str(tmp_path / "rows.npz"), encoded=True, folder=str(tmp_path))
+    own = NodeConfig(
+        client="c0", data=str(tmp_path / "rows.npz"), encoded=True, folder=str(tmp_path)
+    )
     with loopback.proxy(link) as proxy, Processes() as processes:
         address = Address(f"{LOOPBACK}:{proxy.server_port}")
         command = supernode_command(address, own.to_json())

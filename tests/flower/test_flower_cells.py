@@ -21,7 +21,7 @@ from fedbenefit.flower import server_app
 from fedbenefit.flower.answers import answer
 from fedbenefit.flower.comparison import RemoteClients, compare, given_params
 from fedbenefit.flower.jobs import PROGRESS
-from fedbenefit.flower.site import Site
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.table import load_rows
 from fedbenefit.flower.wire import pack, unpack
 from fedbenefit.pipeline.clients import Client
@@ -47,7 +47,7 @@ def folder(tmp_path_factory):
 def nodes(folder, **sizes):
     study, members, sent = read_federation(folder / "federation.yaml"), {}, []
     for name in study.clients:
-        site = Site(client=name, data=str(folder / f"{name}.csv"))
+        site = NodeConfig(client=name, data=str(folder / f"{name}.csv"))
         split = functools.cache(functools.partial(load_rows, site, study))
         members[name] = Client(name, split, min_cell=sizes.get(name, 0))
 
@@ -145,7 +145,7 @@ def asked(site, study, question, **request):
 
 
 def test_a_node_has_a_minimum_cell_size_unless_its_operator_lifts_it(folder):
-    site, study = Site(client="north", data=str(folder / "north.csv")), nodes(folder)[0]
+    site, study = NodeConfig(client="north", data=str(folder / "north.csv")), nodes(folder)[0]
     found = asked(site, study, "count", objective="sex", runs=[])
     assert "sex" in found.merged and not found.both["sex"][0].any()
     found = asked(replace(site, min_cell=1), study, "count", objective="sex", runs=[])
@@ -161,7 +161,9 @@ def test_cells_count_people_and_a_person_is_on_one_side(tmp_path, told_by):
     north["who"] = np.where(north.sex == "f", north.index % 9, north.index + 9)
     north.to_csv(tmp_path / "north.csv", index=False)
     options = {} if changes else {"person": "who", "ignore": ["who"]}
-    site = Site(client="north", data=str(tmp_path / "north.csv"), min_cell=10, options=options)
+    site = NodeConfig(
+        client="north", data=str(tmp_path / "north.csv"), min_cell=10, options=options
+    )
     train, test = load_rows(site, study, "default")
     assert not set(train.persons) & set(test.persons)
     assert min(train.counts("sex")[0].min(), test.counts("sex")[0].min()) >= 10
@@ -176,7 +178,7 @@ def test_cells_count_people_and_a_person_is_on_one_side(tmp_path, told_by):
 
 
 def test_the_person_must_be_a_column_and_is_no_input(folder, tmp_path):
-    site, study = Site(client="north", data=str(folder / "north.csv")), nodes(folder)[0]
+    site, study = NodeConfig(client="north", data=str(folder / "north.csv")), nodes(folder)[0]
     for column in ("who", "job"):
         with pytest.raises(Refusal, match=f"(no|keeps its) column '{column}'"):
             load_rows(replace(site, options={"person": column}), study, "default")

@@ -14,15 +14,15 @@ import fedbenefit
 from fedbenefit.cli import build_parser, main
 from fedbenefit.cli.answers import print_decision
 from fedbenefit.cli.flower.decide import task_of
-from fedbenefit.cli.flower.node import site_of
+from fedbenefit.cli.flower.node import node_config_of
 from fedbenefit.config.federation import read_federation
 from fedbenefit.core.csvfiles import read_table
-from fedbenefit.core.errors import UserError
+from fedbenefit.core.errors import Refusal, UserError
 from fedbenefit.core.rows import slots_of
 from fedbenefit.flower.answers import answer
 from fedbenefit.flower.decision import decide
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.sent import as_json, record
-from fedbenefit.flower.site import Refusal, Site
 from fedbenefit.flower.table import load_rows
 from fedbenefit.flower.wire import pack, unpack
 
@@ -34,7 +34,7 @@ ASKED = ["--label", "ill", "--sensitive", "sex", "--person", "who"]
 def node(file, name, *options):
     out = ["--out", str(Path(file).parent / name)]
     words = ["flower", "node", str(file), "--client", name, *out, *options]
-    return site_of(build_parser().parse_args(words))
+    return node_config_of(build_parser().parse_args(words))
 
 
 def federate(sites, out, *options):
@@ -48,7 +48,7 @@ def federate(sites, out, *options):
     def ask(question, requests):
         rounds.append((question.__name__, {}))
         for name, request in requests.items():
-            site = Site.from_json(sites[name].to_json())
+            site = NodeConfig.from_json(sites[name].to_json())
             found = answer(site, question.__name__, pack(request))
             record(site, question.__name__, found)
             rounds[-1][1][name] = request, unpack(pack(found))

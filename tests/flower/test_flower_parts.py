@@ -12,11 +12,11 @@ from flower_page import EXAMPLE, PRIVACY, write_federation
 
 from fedbenefit.cli import main
 from fedbenefit.config.federation import read_federation
-from fedbenefit.core.errors import UserError
+from fedbenefit.core.errors import Refusal, UserError
 from fedbenefit.core.files import write_json
 from fedbenefit.flower.answers import answer
 from fedbenefit.flower.comparison import given_params
-from fedbenefit.flower.site import Refusal, Site
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.table import load_rows
 from fedbenefit.flower.wire import pack, unpack
 from fedbenefit.methods.registry import BUILT_IN
@@ -39,7 +39,7 @@ def asked(study, **request):
 
 
 def rows_of(file, study):
-    return load_rows(Site(client="north", data=str(file)), study, "default")
+    return load_rows(NodeConfig(client="north", data=str(file)), study, "default")
 
 
 def test_values_keep_their_types_on_the_wire():
@@ -59,8 +59,10 @@ def test_only_our_own_dataclasses_are_built():
 
 
 def test_any_name_survives_the_node_config():
-    site = Site(client='St. Mary\'s "2" é%20', data="/a b/c.toml", methods=["a, b.py:C", "d.py:E"])
-    assert Site.from_json(site.to_json()) == site
+    site = NodeConfig(
+        client='St. Mary\'s "2" é%20', data="/a b/c.toml", methods=["a, b.py:C", "d.py:E"]
+    )
+    assert NodeConfig.from_json(site.to_json()) == site
 
 
 def test_a_node_loads_only_the_methods_that_its_operator_allows(tmp_path):
@@ -71,7 +73,7 @@ def test_a_node_loads_only_the_methods_that_its_operator_allows(tmp_path):
     reference = f"{tmp_path / 'own.py'}:Own"
     training = replace(builders.training("fedavg", ["north"]), method=reference)
     request = asked(task, encoding="default", trainings=[training])
-    site = Site(client="north", data=str(tmp_path / "north.csv"))
+    site = NodeConfig(client="north", data=str(tmp_path / "north.csv"))
     with pytest.raises(Refusal, match="--allow-method"):
         answer(site, "introduce", request)
     with pytest.raises(Refusal, match="--allow-method"):
@@ -85,7 +87,7 @@ def test_a_node_with_real_rows_refuses_noise_that_the_server_can_undo(tmp_path):
     training = builders.training("puffle_private", ["north"], noise="seeded")
     request = asked(task_of(tmp_path), encoding="default", trainings=[training])
     with pytest.raises(Refusal, match="for simulations"):
-        answer(Site(client="north", data=str(tmp_path / "north.csv")), "introduce", request)
+        answer(NodeConfig(client="north", data=str(tmp_path / "north.csv")), "introduce", request)
 
 
 def test_any_dialect_gives_the_same_rows(tmp_path):

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from fedbenefit.config.specs import RunSpec
-from fedbenefit.flower.site import Refusal, Site
+from fedbenefit.core.errors import Refusal
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.wire import unpack
 from fedbenefit.methods.registry import BUILT_IN
 from fedbenefit.pipeline.clients import Client
@@ -24,41 +25,41 @@ QUESTIONS = {
 OF_THE_DECISION = ("survey", "summary", "local_statistics", "assessment", "conclusion")
 
 
-def answer(site: Site, question: str, packed: bytes) -> Any:
+def answer(node: NodeConfig, question: str, packed: bytes) -> Any:
     if question in OF_THE_DECISION:
         from fedbenefit.flower import deciding
 
-        return getattr(deciding, question)(site, **unpack(packed))
-    if site.private:
+        return getattr(deciding, question)(node, **unpack(packed))
+    if node.private:
         raise Refusal("it keeps its answer to itself, which only `flower decide` allows for.")
     stage = importlib.import_module(f"fedbenefit.pipeline.{QUESTIONS[question]}")
     request = unpack(packed)
     for reference in _references(request):
-        if reference not in BUILT_IN and reference not in site.methods:
+        if reference not in BUILT_IN and reference not in node.methods:
             raise Refusal(
                 f"it may not run the method {reference!r}. If its operator trusts that code, they "
                 "can name it with `--allow-method`."
             )
     seeded = any(t.params.get("noise") == "seeded" for t in request.get("trainings", ()))
-    if seeded and not site.encoded:
+    if seeded and not node.encoded:
         raise Refusal("the server can undo `noise: seeded`, which is for simulations. Remove it.")
     if request.get("in_full"):
         raise Refusal("it gives no figures about its labels.")
-    return getattr(stage, question)(_member(site, request.pop("study", None)), **request)
+    return getattr(stage, question)(_member(node, request.pop("study", None)), **request)
 
 
-def _member(site: Site, study: Mapping[str, Any] | None) -> Client:
-    if site.encoded:
-        rows = unpack(Path(site.data).read_bytes())
-        return Client(site.client, lambda encoding: (rows, rows.take(slice(0))))
+def _member(node: NodeConfig, study: Mapping[str, Any] | None) -> Client:
+    if node.encoded:
+        rows = unpack(Path(node.data).read_bytes())
+        return Client(node.client, lambda encoding: (rows, rows.take(slice(0))))
     if study is None:
         raise Refusal("it holds a table, and the server sent no schema to encode it with.")
     # Imported here, because a node with encoded rows can do without pandas.
     from fedbenefit.config.federation import Federation
     from fedbenefit.flower.table import load_rows
 
-    split = functools.partial(load_rows, site, Federation.model_validate(study))
-    return Client(site.client, functools.cache(split), min_cell=site.cell)
+    split = functools.partial(load_rows, node, Federation.model_validate(study))
+    return Client(node.client, functools.cache(split), min_cell=node.cell)
 
 
 def _references(value: Any) -> Iterator[str]:

@@ -15,8 +15,8 @@ from flwr.clientapp import ClientApp
 
 from fedbenefit.core.errors import Refusal, UserError, print_warnings_plainly
 from fedbenefit.flower.messages import HELLO, Reply, Request, reply_message
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.sent import record
-from fedbenefit.flower.site import Site
 from fedbenefit.flower.wire import pack
 
 app = ClientApp()
@@ -24,30 +24,30 @@ app = ClientApp()
 
 @app.query()
 def _query(message: Message, context: Context) -> Message:
-    site = Site.from_json(str(context.node_config["json"]))
+    node = NodeConfig.from_json(str(context.node_config["json"]))
     request = Request.from_message(message)
     if request.question == HELLO.question:
-        body = Reply.to_hello(site.client, version("fedbenefit")).body()
-        record(site, request.question, body)
+        body = Reply.to_hello(node.client, version("fedbenefit")).body()
+        record(node, request.question, body)
         return reply_message(pack(body), message)
     # A repeat gets the same bytes. Fresh noise would spend a privacy budget twice.
     digest = hashlib.sha256(request.question.encode() + request.packed).hexdigest()
     last: Any = context.state.get("last")
     if last and last["digest"] == digest:
-        record(site, request.question, {"repeat": "its last reply to this question"})
+        record(node, request.question, {"repeat": "its last reply to this question"})
     else:
-        body = _reply(site, request, context).body()
-        record(site, request.question, body)
+        body = _reply(node, request, context).body()
+        record(node, request.question, body)
         context.state["last"] = last = ConfigRecord({"digest": digest, "packed": pack(body)})
     return reply_message(last["packed"], message)
 
 
-def refuse_unwritable(site: Site, message: Message, error: OSError) -> Message:
+def refuse_unwritable(node: NodeConfig, message: Message, error: OSError) -> Message:
     """Reply for a node that cannot write to its disk.
 
     Parameters
     ----------
-    site
+    node
         The node's settings.
     message
         The message to reply to.
@@ -61,23 +61,23 @@ def refuse_unwritable(site: Site, message: Message, error: OSError) -> Message:
     """
     with suppress(OSError):  # Its output may go to the same disk.
         print(
-            f"Error: Cannot write to {error.filename or site.folder}: {error.strerror}. The "
+            f"Error: Cannot write to {error.filename or node.folder}: {error.strerror}. The "
             "question was refused. Make room there or correct its permissions; the node goes on.",
             file=sys.stderr,
         )
     refusal = f"it cannot write to its disk: {error.strerror}. Tell its operator, and run again."
-    return reply_message(pack(Reply(refusal=refusal, client=site.client).body()), message)
+    return reply_message(pack(Reply(refusal=refusal, client=node.client).body()), message)
 
 
-def _reply(site: Site, request: Request, context: Context) -> Reply:
+def _reply(node: NodeConfig, request: Request, context: Context) -> Reply:
     # Flower would pass an exception's text to the server, and that text may quote a cell.
     try:
         from fedbenefit.flower.answers import answer
 
-        _check_unchanged(Path(site.data), context)
+        _check_unchanged(Path(node.data), context)
         with warnings.catch_warnings():
             print_warnings_plainly()
-            return Reply(answer=answer(site, request.question, request.packed))
+            return Reply(answer=answer(node, request.question, request.packed))
     except Refusal as refusal:
         print(f"Error: {refusal.__cause__ or refusal}", file=sys.stderr)
         return Reply(refusal=str(refusal))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fedbenefit.config.specs import DecisionConfig
-from fedbenefit.core.errors import warn
+from fedbenefit.core.errors import Refusal, warn
 from fedbenefit.core.findings import log_findings
 from fedbenefit.core.parallel import one_thread
 from fedbenefit.data.encoding import Encoding
@@ -18,8 +18,8 @@ from fedbenefit.decision.federation.disclosure import ClientSummary
 from fedbenefit.decision.federation.statistics import Statistics
 from fedbenefit.decision.results import WITHHELD, ClientResult
 from fedbenefit.decision.stored import Decision
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.own_file import OwnFile, study_of
-from fedbenefit.flower.site import Refusal, Site
 from fedbenefit.pipeline import decide, federate
 from fedbenefit.pipeline.clients import Client
 from fedbenefit.report.terms import VERDICTS
@@ -30,9 +30,9 @@ _PENDING = ".pending.npz"
 _READS = {"number": "number", "bins": "number", "category": "category"}
 
 
-def survey(site: Site, flags: Flags, cell: int) -> dict[str, Any]:
+def survey(node: NodeConfig, flags: Flags, cell: int) -> dict[str, Any]:
     """Its columns' names and types, from which the server settles one type for each."""
-    file, cell = OwnFile(site, flags), max(cell, site.cell)
+    file, cell = OwnFile(node, flags), max(cell, node.cell)
     table = file.read().table
     log_findings(table.findings)
     kinds, attributes = file.columns(table)
@@ -40,7 +40,7 @@ def survey(site: Site, flags: Flags, cell: int) -> dict[str, Any]:
     for value in (value for value, occurs in file.named_values(1).items() if not occurs):
         warn(f"No row of this file has the value of {value}.")
     # The operator's own values are none of the server's business.
-    own = any(site.options.get(key) for key in ("positive", "drop", "same"))
+    own = any(node.options.get(key) for key in ("positive", "drop", "same"))
     return {
         "n": n if n >= cell else None,
         "kinds": kinds,
@@ -51,15 +51,15 @@ def survey(site: Site, flags: Flags, cell: int) -> dict[str, Any]:
     }
 
 
-def summary(site: Site, flags: Flags, config: DecisionConfig) -> ClientSummary:
-    return federate.summary(_client(site, flags, config), config)
+def summary(node: NodeConfig, flags: Flags, config: DecisionConfig) -> ClientSummary:
+    return federate.summary(_client(node, flags, config), config)
 
 
 @one_thread()
 def local_statistics(
-    site: Site, flags: Flags, config: DecisionConfig, encoding: Encoding, **request: Any
+    node: NodeConfig, flags: Flags, config: DecisionConfig, encoding: Encoding, **request: Any
 ) -> Statistics:
-    client = _client(site, flags, config)
+    client = _client(node, flags, config)
     if not federate.summary(client, config).contributes:
         raise Refusal("it has too few rows to send sums of them.")
     if any(_READS.get(e["kind"], "") != config.kinds.get(e["column"]) for e in encoding):
@@ -69,35 +69,35 @@ def local_statistics(
 
 @one_thread()
 def assessment(
-    site: Site, flags: Flags, config: DecisionConfig, run: str, **request: Any
+    node: NodeConfig, flags: Flags, config: DecisionConfig, run: str, **request: Any
 ) -> Assessment:
     """The whole assessment waits on disk for the last message, in case the node restarts."""
-    assessed = decide.assessment(_client(site, flags, config), config=config, **request)
-    Decision(run, {site.client: assessed}, "").save(Path(site.folder, _PENDING))
-    return _disclosed(site, config, assessed.result)
+    assessed = decide.assessment(_client(node, flags, config), config=config, **request)
+    Decision(run, {node.client: assessed}, "").save(Path(node.folder, _PENDING))
+    return _disclosed(node, config, assessed.result)
 
 
 def conclusion(
-    site: Site, flags: Flags, config: DecisionConfig, run: str, borrowed: Borrowed, **_: Any
+    node: NodeConfig, flags: Flags, config: DecisionConfig, run: str, borrowed: Borrowed, **_: Any
 ) -> Assessment:
     """Concludes from its own whole assessment, and writes the site's answer."""
-    pending = Path(site.folder, _PENDING)
+    pending = Path(node.folder, _PENDING)
     if not pending.is_file() or (decision := Decision.load(pending)).dataset != run:
         raise Refusal("another run has asked it in between. Run one at a time.")
-    concluded = decide.conclusion(Client(site.client), decision.clients[site.client], borrowed)
-    file = OwnFile(site, flags)
+    concluded = decide.conclusion(Client(node.client), decision.clients[node.client], borrowed)
+    file = OwnFile(node, flags)
     own = file.read_for(config)
     concluded = replace(concluded, findings=[*concluded.findings, *own.findings])
-    if site.out:
-        _publish(site, file, own, config, concluded)
+    if node.out:
+        _publish(node, file, own, config, concluded)
     pending.unlink()
     log_findings(each for each in concluded.findings if each not in own.table.findings)
-    print(f"{site.client}: {concluded.result.text}", flush=True)
-    return _disclosed(site, config, concluded.result)
+    print(f"{node.client}: {concluded.result.text}", flush=True)
+    return _disclosed(node, config, concluded.result)
 
 
 def _publish(
-    site: Site, file: OwnFile, own: Reading, config: DecisionConfig, found: Assessment
+    node: NodeConfig, file: OwnFile, own: Reading, config: DecisionConfig, found: Assessment
 ) -> None:
     # Imported here, because only the last message needs the pages.
     from fedbenefit.pipeline.publish import publish_site
@@ -107,13 +107,13 @@ def _publish(
     study["decision"] = {"attribute_at_decision": config.attribute_at_decision}
     reading = own.options.model_dump(include={"missing", "missing_by_column", "same", "decimal"})
     reading["units"] = units_of(own.table, config.kinds)
-    decision = Decision("data", {site.client: found}, "")
-    publish_site(decision, study, reading | {"attributes": attributes}, Path(site.out))
+    decision = Decision("data", {node.client: found}, "")
+    publish_site(decision, study, reading | {"attributes": attributes}, Path(node.out))
 
 
-def _disclosed(site: Site, config: DecisionConfig, result: ClientResult) -> Assessment:
+def _disclosed(node: NodeConfig, config: DecisionConfig, result: ClientResult) -> Assessment:
     """The site's own sentences stay here, since they can name a small group."""
-    if site.private or (result.n or 0) < max(site.cell, config.min_cell):
+    if node.private or (result.n or 0) < max(node.cell, config.min_cell):
         withheld = ClientResult(
             client=result.client,
             fairness=result.fairness,
@@ -132,6 +132,6 @@ def _disclosed(site: Site, config: DecisionConfig, result: ClientResult) -> Asse
     return Assessment(replace(result.as_sent(), text=text))
 
 
-def _client(site: Site, flags: Flags, config: DecisionConfig) -> Client:
-    rows = OwnFile(site, flags).read_for(config).rows
-    return Client(site.client, table=lambda: rows, min_cell=site.cell)
+def _client(node: NodeConfig, flags: Flags, config: DecisionConfig) -> Client:
+    rows = OwnFile(node, flags).read_for(config).rows
+    return Client(node.client, table=lambda: rows, min_cell=node.cell)

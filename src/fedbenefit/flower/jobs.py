@@ -30,7 +30,7 @@ class Decide:
     """Decide for nodes that hold their own files, and write the consortium's part to `out`."""
 
     flags: Mapping[str, Any]
-    """How to read the files: the options in `site.READ_FLAGS`."""
+    """How to read the files: the options in `node_config.READ_FLAGS`."""
     keys: Mapping[str, Any]
     """Further keys of the study."""
     objectives: Mapping[str, str]

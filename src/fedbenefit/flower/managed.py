@@ -11,9 +11,9 @@ import numpy as np
 from fedbenefit.core.errors import UserError, require_extra
 from fedbenefit.core.rows import Rows
 from fedbenefit.flower.jobs import Job, Train, WaitPolicy
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.processes import LoggedProcess, Processes, free_ports, is_listening
 from fedbenefit.flower.programs import CONNECTED, LOOPBACK, Address, supernode_command
-from fedbenefit.flower.site import Site
 from fedbenefit.flower.submit import submit
 from fedbenefit.flower.wire import pack
 from fedbenefit.runtimes.protocol import Training
@@ -92,8 +92,8 @@ class Managed:
                 )
             file = processes.folder / f"rows{i}.npz"
             file.write_bytes(pack(self.clients[name]))
-            site = Site(client=name, data=str(file), encoded=True, methods=sorted(methods))
-            command = supernode_command(address, site.to_json())
+            node = NodeConfig(client=name, data=str(file), encoded=True, methods=sorted(methods))
+            command = supernode_command(address, node.to_json())
             self.nodes[name] = processes.start(f"node{i}", command)
         return address
 

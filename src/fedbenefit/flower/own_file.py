@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from fedbenefit.config.specs import DecisionConfig
+from fedbenefit.core.errors import Refusal
 from fedbenefit.data.table.flags import ReadFlags, parse_attributes
 from fedbenefit.data.table.kinds import with_inferred_types
 from fedbenefit.data.table.options import ReadOptions
 from fedbenefit.data.table.reader import ColumnError, Reading, read
 from fedbenefit.data.table.table import Table
 from fedbenefit.data.values import key_of
-from fedbenefit.flower.site import READ_FLAGS, Refusal, Site, refused_as
+from fedbenefit.flower.node_config import READ_FLAGS, NodeConfig, refused_as
 
 _ADDED_UP = ("missing", "same", "drop", "ignore", "category", "number")
 _LABEL_FAULT = (
@@ -29,9 +30,9 @@ def study_of(flags: Mapping[str, Any], attributes: list[Any], kinds: Mapping[str
 
 
 class OwnFile:
-    def __init__(self, site: Site, asked: Mapping[str, Any], **options: Any) -> None:
+    def __init__(self, node: NodeConfig, asked: Mapping[str, Any], **options: Any) -> None:
         """The operator's lists of values and columns add to the server's. Its other flags win."""
-        own = site.options
+        own = node.options
         if asked.get("extra_headers") and not own.get("extra_headers"):
             # Two answers, with one more row skipped, would give that row away.
             raise Refusal("only its operator may skip rows. Pass --extra-headers at the node.")
@@ -40,7 +41,7 @@ class OwnFile:
         self.flags = ReadFlags.of(self.merged)
         start = ReadOptions(scope="one_client", other_columns="ignore").replace(**options)
         with refused_as(f"its file cannot be read as asked, or has no column {asked['label']!r}"):
-            self.cells, self.options = self.flags.load(site.data, start)
+            self.cells, self.options = self.flags.load(node.data, start)
         theirs, ours = self._kinds(asked), self._kinds(own)
         for name, kind in ours.items():
             if name not in self.cells:  # A misspelt name would let the real column leave.

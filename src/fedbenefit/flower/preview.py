@@ -10,27 +10,39 @@ from fedbenefit.decision.results import sent_fields
 from fedbenefit.flower import deciding
 from fedbenefit.flower.decision import settled
 from fedbenefit.flower.jobs import Decide
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.sent import as_json
-from fedbenefit.flower.site import Site
 
 
-def preview(site: Site) -> Iterator[str]:
+def preview(node: NodeConfig) -> Iterator[str]:
+    """Describe what `flower decide` would get from a node.
+
+    Parameters
+    ----------
+    node
+        The node's settings. Its reading options stand in for the server's.
+
+    Yields
+    ------
+    str
+        The lines to print.
+    """
     # As if the server had asked with these options, but for the one that it may not set.
-    flags = site.options
-    site = replace(site, options={"extra_headers": flags.get("extra_headers")})
-    yield f"Nothing is sent now. With a minimum cell size of {site.cell}, this would leave:"
-    yield f"\n1. The name {site.client!r}, and the version of fedbenefit."
-    survey = deciding.survey(site, flags, site.cell)
+    flags = node.options
+    node = replace(node, options={"extra_headers": flags.get("extra_headers")})
+    yield f"Nothing is sent now. With a minimum cell size of {node.cell}, this would leave:"
+    yield f"\n1. The name {node.client!r}, and the version of fedbenefit."
+    survey = deciding.survey(node, flags, node.cell)
     yield "\n2. The columns' names and types:"
     yield from (f"   {key}: {as_json(value)}" for key, value in survey.items())
-    task = Decide(flags=flags, keys={"decision": {"min_cell": site.cell}}, objectives={}, out="")
-    config = decision_config(settled(task, {site.client: survey}, lambda text: None), "data")
-    summary = deciding.summary(site, flags, config)
+    task = Decide(flags=flags, keys={"decision": {"min_cell": node.cell}}, objectives={}, out="")
+    config = decision_config(settled(task, {node.client: survey}, lambda text: None), "data")
+    summary = deciding.summary(node, flags, config)
     yield "\n3. The counts, levels and scales that are not too small to give:"
     yield f"   rows: {as_json(summary.n)}, positive: {as_json(summary.positives)}"
     yield from (f"   {name}: {as_json(facts)}" for name, facts in summary.columns.items())
     if summary.contributes:
-        width = width_of(merged_encoding({site.client: summary}, config.kinds))
+        width = width_of(merged_encoding({node.client: summary}, config.kinds))
         yield (
             "\n4. In each round of training, for each shared model, sums over all rows: a loss, an "
             f"intercept, a gradient of about {width} numbers, and a Hessian of that size squared. "
@@ -38,7 +50,7 @@ def preview(site: Site) -> Iterator[str]:
         )
     else:
         yield "\n4. No sums for training, as the site has too few rows. It still gets its answer."
-    if site.private or summary.n is None:
+    if node.private or summary.n is None:
         yield "\n5. Nothing of its answer: the server sees the verdict 'withheld'."
     else:
         names = ", ".join(sent_fields())

@@ -8,30 +8,30 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from fedbenefit.flower.site import Site
+from fedbenefit.flower.node_config import NodeConfig
 
 LOG = "sent.jsonl"
 _VERSION = 1
 
 
-def record(site: Site, question: str, body: Any) -> None:
+def record(node: NodeConfig, question: str, body: Any) -> None:
     """Log a message before it is sent, so that what cannot be logged does not leave.
 
     Parameters
     ----------
-    site
+    node
         The node's settings. Without a folder, as in the workflow, nothing is logged.
     question
         The name of the question that the message answers.
     body
         What is sent.
     """
-    if not site.folder:
+    if not node.folder:
         return
     time = datetime.now(UTC).isoformat(timespec="seconds")
     line = as_json({"version": _VERSION, "time": time, "question": question, "sent": body})
-    Path(site.folder).mkdir(parents=True, exist_ok=True)
-    file = Path(site.folder, LOG)
+    Path(node.folder).mkdir(parents=True, exist_ok=True)
+    file = Path(node.folder, LOG)
     size = file.stat().st_size if file.exists() else 0
     try:
         with file.open("a", encoding="utf-8") as stream:

@@ -21,7 +21,7 @@ from fedbenefit.runtimes.server import federate
 app = ServerApp()
 _PROGRESS = {
     "survey": "Reading the sites' files",
-    "add_up": "Training the shared models",
+    "local_statistics": "Training the shared models",
     "assessment": "Each site is working out its answer",
     "description": "Reading the clients' files",
     "count": "Training the local baselines, and evaluating",

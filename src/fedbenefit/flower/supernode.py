@@ -19,9 +19,9 @@ from flwr.app import Context, Message, RecordDict
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import atomic
 from fedbenefit.flower import adapter, client_app
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.programs import CONNECTED, PYPROJECT, Address
 from fedbenefit.flower.session import NodeSession
-from fedbenefit.flower.site import Site
 
 _FOREIGN_BUNDLE = (
     "it runs only fedbenefit's own app, and this run brought another. If it is yours, install "
@@ -37,7 +37,7 @@ def main() -> int:
     parser.add_argument("--superlink", required=True)
     parser.add_argument("--ca", type=Path)
     parser.add_argument("--key", type=Path)
-    parser.add_argument("--config", type=Site.from_json, required=True)
+    parser.add_argument("--config", type=NodeConfig.from_json, required=True)
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     address, home = Address(options.superlink, options.ca), Path(os.environ["FLWR_HOME"])
@@ -51,7 +51,7 @@ def main() -> int:
     return 1
 
 
-def _run(session: NodeSession, site: Site) -> None:
+def _run(session: NodeSession, node: NodeConfig) -> None:
     """Serve until interrupted, or raise why the node cannot."""
     session.wait_for_superlink()
     session.end_previous()
@@ -59,7 +59,7 @@ def _run(session: NodeSession, site: Site) -> None:
         with adapter.connect(session.address, session.key) as connection:
             session.save_node_id(connection.node_id)
             print(f"{CONNECTED} {connection.node_id}")
-            _serve(connection, site, session.folder)
+            _serve(connection, node, session.folder)
     except adapter.NodeRejected:
         raise session.explain_rejection() from None
     except httpx.HTTPError as error:
@@ -70,7 +70,7 @@ def _run(session: NodeSession, site: Site) -> None:
         ) from None
 
 
-def _serve(connection: adapter.Connection, site: Site, folder: Path) -> None:
+def _serve(connection: adapter.Connection, node: NodeConfig, folder: Path) -> None:
     ours = adapter.hash_of_bundle({"pyproject.toml": PYPROJECT.encode()})
     last_message = time.monotonic()
     while True:
@@ -79,7 +79,7 @@ def _serve(connection: adapter.Connection, site: Site, folder: Path) -> None:
             if envelope := connection.receive():
                 started = time.monotonic()
                 if (theirs := connection.bundle_hash(envelope.run_id)) == ours:
-                    reply = run_client_app(connection.download(envelope), site, folder)
+                    reply = run_client_app(connection.download(envelope), node, folder)
                 else:
                     print(
                         f"Refused run {envelope.run_id}: its bundle {theirs[:12]!r} is not "
@@ -92,14 +92,14 @@ def _serve(connection: adapter.Connection, site: Site, folder: Path) -> None:
         time.sleep(min(_MAX_POLL_SECONDS, max(_MIN_POLL_SECONDS, idle / 10)))
 
 
-def run_client_app(message: Message, site: Site, folder: Path) -> Message:
+def run_client_app(message: Message, node: NodeConfig, folder: Path) -> Message:
     """Run the ClientApp on one message.
 
     Parameters
     ----------
     message
         From the server.
-    site
+    node
         The node's settings.
     folder
         Keeps each run's state, so that a node which restarts still knows what it has sent.
@@ -110,7 +110,7 @@ def run_client_app(message: Message, site: Site, folder: Path) -> Message:
         The reply.
     """
     run_id, node_id = message.metadata.run_id, message.metadata.dst_node_id
-    context = Context(run_id, node_id, {"json": site.to_json()}, RecordDict(), {})
+    context = Context(run_id, node_id, {"json": node.to_json()}, RecordDict(), {})
     file = folder / f"run-{run_id}.pb"
     try:
         if file.exists():
@@ -121,7 +121,7 @@ def run_client_app(message: Message, site: Site, folder: Path) -> Message:
         with atomic(file) as scratch:
             scratch.write_bytes(adapter.serialize_state(context.state))
     except OSError as error:
-        return client_app.refuse_unwritable(site, message, error)
+        return client_app.refuse_unwritable(node, message, error)
     return reply
 
 

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from fedbenefit.config.federation import Federation
+from fedbenefit.core.errors import Refusal
 from fedbenefit.core.findings import log_findings
 from fedbenefit.core.rows import Rows
 from fedbenefit.core.splits import Holdout
@@ -10,14 +11,14 @@ from fedbenefit.data.attributes import groups_of
 from fedbenefit.data.columns import PERSON
 from fedbenefit.data.prepare import to_rows
 from fedbenefit.data.values import key_of, natural
+from fedbenefit.flower.node_config import NodeConfig, refused_as
 from fedbenefit.flower.own_file import OwnFile
-from fedbenefit.flower.site import Refusal, Site, refused_as
 
 _OF_THE_DECISION = ("category", "number", "drop_incomplete")
 
 
-def load_rows(site: Site, study: Federation, encoding: str) -> tuple[Rows, Rows]:
-    if unused := [key for key in _OF_THE_DECISION if key in site.options]:
+def load_rows(node: NodeConfig, study: Federation, encoding: str) -> tuple[Rows, Rows]:
+    if unused := [key for key in _OF_THE_DECISION if key in node.options]:
         flag = unused[0].replace("_", "-")
         raise Refusal(f"it was started with --{flag}, which only `flower decide` follows.")
     entries, kinds = study.encodings[encoding], {}
@@ -31,7 +32,7 @@ def load_rows(site: Site, study: Federation, encoding: str) -> tuple[Rows, Rows]
         for group in (attribute.groups or {}).values():
             levels.setdefault(attribute.column or attribute.name, []).extend(group)
     asked = {"label": study.table.label, "person": study.table.person}
-    file = OwnFile(site, asked, positive=study.table.positive, levels=levels)
+    file = OwnFile(node, asked, positive=study.table.positive, levels=levels)
     reading = file.read(columns=dict.fromkeys(levels, "category") | kinds)
     log_findings(reading.table.findings)
     if len(table := reading.rows) < 2:
@@ -41,7 +42,7 @@ def load_rows(site: Site, study: Federation, encoding: str) -> tuple[Rows, Rows]
         with refused_as(f"its attribute {name!r} has a value that is in no group"):
             groups_of(table, study.attribute_entries, name)
     rows = to_rows(table, study.attribute_entries, entries)[0]
-    holdout, name = Holdout(study.test_share, study.seed), key_of(site.client)
+    holdout, name = Holdout(study.test_share, study.seed), key_of(node.client)
     if PERSON in table:
         is_test = holdout.by_person({name: table[PERSON].to_numpy()})[name]
     else:

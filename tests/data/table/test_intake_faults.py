@@ -21,8 +21,8 @@ from fedbenefit.data.columns import CLIENT, LABEL, LINE, PERSON
 from fedbenefit.data.encoding import encode
 from fedbenefit.data.table import limits
 from fedbenefit.decision.federation.disclosure import merged_encoding, summarise
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.own_file import OwnFile
-from fedbenefit.flower.site import Site
 
 FRAME = patients()
 PLAIN = patients(sites=("A", "B", "C")).drop(columns=["ward", "zip"])
@@ -116,7 +116,7 @@ def test_a_model_tells_kept_spellings_apart():
 
 
 def test_a_node_keeps_the_spellings_of_a_declared_category(tmp_path):
-    site = Site(client="A", data=str(as_csv(tmp_path, coded(SPELLINGS[0]))))
+    site = NodeConfig(client="A", data=str(as_csv(tmp_path, coded(SPELLINGS[0]))))
     file = OwnFile(site, {"label": "ill", "category": ["code"]})
     config = SimpleNamespace(kinds={"code": "category"}, attributes=[])
     assert list(file.read_for(config).rows.code.cat.categories) == SPELLINGS[0]

@@ -14,8 +14,8 @@ from fedbenefit.core.charsets import decode
 from fedbenefit.core.errors import UserError
 from fedbenefit.data.columns import LABEL
 from fedbenefit.data.table import limits
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.own_file import OwnFile
-from fedbenefit.flower.site import Site
 
 FRAME = patients()
 CSV = FRAME.to_csv(index=False)
@@ -283,14 +283,14 @@ def test_an_option_that_fits_no_file_gets_a_warning(tmp_path):
 
 def test_a_node_reads_a_stata_file_and_lets_no_server_skip_its_rows(tmp_path):
     write_package(CODED, tmp_path / "a.dta")
-    site = Site(client="a", data=str(tmp_path / "a.dta"))
+    site = NodeConfig(client="a", data=str(tmp_path / "a.dta"))
     assert OwnFile(site, {"label": "ill"}).read().rows[LABEL].tolist() == CODED.ill.tolist()
     with pytest.raises(UserError, match="--extra-headers at the node"):
         OwnFile(site, {"label": "ill", "extra_headers": 1})
 
 
 def test_a_node_with_only_minus_signs_has_only_negatives(tmp_path):
-    site = Site(client="a", data=str(save(tmp_path, FRAME.assign(ill="-").to_csv())))
+    site = NodeConfig(client="a", data=str(save(tmp_path, FRAME.assign(ill="-").to_csv())))
     rows = OwnFile(site, {"label": "ill", "positive": ["+"]}).read().rows
     assert rows[LABEL].tolist() == [0] * 120
 

@@ -10,8 +10,8 @@ from fedbenefit.core.errors import UserError
 from fedbenefit.data.attributes import assign_groups
 from fedbenefit.data.table.flags import ReadFlags
 from fedbenefit.data.table.options import ReadOptions
+from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.own_file import OwnFile
-from fedbenefit.flower.site import Site
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.predictor import Predictor
 
@@ -144,7 +144,7 @@ def test_spellings_are_merged_from_the_flag_and_at_a_node(tmp_path):
     asked = {"same": ["sex=male:M,female:F"], "label": "ill"}
     assert ReadFlags.of(asked).load(file, ReadOptions())[1].same == SAME
     assert read(SHORT, same=SAME)[0]["sex"].tolist() == FRAME["sex"].tolist()
-    site = Site(client="C", data=str(file), options={"same": ["sex=male:man"]})
+    site = NodeConfig(client="C", data=str(file), options={"same": ["sex=male:man"]})
     sex = OwnFile(site, asked).read().table.column("sex", "")
     assert sex.text.take(sex.codes).to_pylist() == FRAME["sex"].tolist()
     with pytest.raises(UserError, match="COLUMN=KEPT:OTHER"):

@@ -29,7 +29,7 @@ def task_of(options: argparse.Namespace) -> tuple[list[str], Any]:
     from fedbenefit.cli.compare import study_keys
     from fedbenefit.flower.decision import draft
     from fedbenefit.flower.jobs import Decide
-    from fedbenefit.flower.site import READ_FLAGS
+    from fedbenefit.flower.node_config import READ_FLAGS
 
     names = [name.strip() for name in options.clients.split(",") if name.strip()]
     if len(names) < 2 or len(set(names)) < len(names):

@@ -36,9 +36,9 @@ def add_command(commands: Any) -> None:
     add_column_options(node)
 
 
-def site_of(options: argparse.Namespace) -> Any:
+def node_config_of(options: argparse.Namespace) -> Any:
     from fedbenefit.core.files import slug
-    from fedbenefit.flower.site import READ_FLAGS, Site
+    from fedbenefit.flower.node_config import READ_FLAGS, NodeConfig
 
     if options.private and not (options.out or options.dry_run):
         raise UserError("With --private, only --out DIR gets this site's answer. Add it.")
@@ -50,7 +50,7 @@ def site_of(options: argparse.Namespace) -> Any:
 
         Manifest(options.out.expanduser()).check(SITE_FILES)
     out = str(options.out.expanduser().resolve()) if options.out else ""
-    return Site(
+    return NodeConfig(
         client=options.client,
         data=str(options.data.resolve()),
         methods=options.allow_method,
@@ -65,13 +65,13 @@ def site_of(options: argparse.Namespace) -> Any:
 
 
 def _dry_run(options: argparse.Namespace) -> int:
+    from fedbenefit.core.errors import Refusal
     from fedbenefit.flower.preview import preview
-    from fedbenefit.flower.site import Refusal
 
     if not options.label:
         raise UserError("A dry run needs --label, and the other options that the server will use.")
     try:
-        print("\n".join(preview(site_of(options))))
+        print("\n".join(preview(node_config_of(options))))
     except Refusal as refusal:
         raise UserError(str(refusal.__cause__ or f"The node would stop: {refusal}")) from None
     return 0
@@ -89,11 +89,11 @@ def _node(options: argparse.Namespace) -> int:
     check_options(options, with_tls=("key",))
     for reference in options.allow_method:
         method_class(reference)
-    site = site_of(options)
+    node = node_config_of(options)
     try:
-        Path(site.folder).mkdir(parents=True, exist_ok=True)
+        Path(node.folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise UserError(f"Cannot make {site.folder}: {error.strerror}. Change --out.") from None
-    print(f"Each message that this node sends is recorded in {site.folder}/sent.jsonl", flush=True)
-    command = supernode_command(Address(options.superlink, options.ca), site.to_json(), options.key)
+        raise UserError(f"Cannot make {node.folder}: {error.strerror}. Change --out.") from None
+    print(f"Each message that this node sends is recorded in {node.folder}/sent.jsonl", flush=True)
+    command = supernode_command(Address(options.superlink, options.ca), node.to_json(), options.key)
     exec_program(command, f"node-{slug(options.client)}")

@@ -8,8 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from fedbenefit.core.errors import Refusal as Refusal
-from fedbenefit.core.errors import UserError
+from fedbenefit.core.errors import Refusal, UserError
 
 READ_FLAGS = (
     *("label", "positive", "person", "client", "sensitive", "ignore", "category", "number"),
@@ -17,7 +16,7 @@ READ_FLAGS = (
     "extra_headers",
 )
 """The options that say how a node reads its file for the decision. A server can set no others."""
-_USUAL_CELL = 10
+_DEFAULT_MIN_CELL = 10
 
 
 @contextmanager
@@ -32,14 +31,19 @@ def refused_as(public: str) -> Iterator[None]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Site:
+class NodeConfig:
+    """One node's settings. No message from the server changes them."""
+
     client: str
+    """Its name in the federation."""
     data: str
+    """The path of its file."""
     encoded: bool = False
     """Whether `data` holds packed rows from the workflow, and not the user's table."""
     methods: Sequence[str] = ()
     """The references that may be run beside the built-in methods."""
     min_cell: int | None = None
+    """As its operator gave it. `cell` is the one that holds."""
     private: bool = False
     """Whether it keeps its answer to itself."""
     out: str = ""
@@ -52,12 +56,12 @@ class Site:
     @property
     def cell(self) -> int:
         """Its minimum cell size, in people."""
-        return self.min_cell or _USUAL_CELL
+        return self.min_cell or _DEFAULT_MIN_CELL
 
     def to_json(self) -> str:
         """For the command line of the node's process."""
-        return json.dumps(TypeAdapter(Site).dump_python(self, mode="json"))
+        return json.dumps(TypeAdapter(NodeConfig).dump_python(self, mode="json"))
 
     @staticmethod
-    def from_json(text: str) -> "Site":
-        return TypeAdapter(Site).validate_python(json.loads(text))
+    def from_json(text: str) -> "NodeConfig":
+        return TypeAdapter(NodeConfig).validate_python(json.loads(text))
