@@ -227,7 +227,7 @@ def test_a_bad_cell_is_quoted_on_its_node_only(machines):
     table.to_csv(machines.folder / "south.csv", index=False)
     output = machines.do(RUN, status=1)
     write_federation(machines.folder, **CHANGES)
-    assert "Client 'south' stopped: its column 'skill' has a value that is not a number" in output
+    assert "Client 'south' stopped: its column 'skill' cannot be read as a number" in output
     assert "Jane Roe" in machines.nodes["south"].log.read_text()
     logs = [log for log in machines.folder.glob("*.log") if "Jane Roe" in log.read_text()]
     assert logs == [machines.nodes["south"].log]
