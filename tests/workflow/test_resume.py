@@ -156,6 +156,23 @@ in_parallel([functools.partial(exec, wait)] * 2, cores=2)
         assert not survivors_of_a_kill(process)
 
 
+def test_ctrl_c_ends_a_pool_without_a_traceback():
+    script = """
+import functools
+from fedbenefit.core.parallel import in_parallel
+wait = "import os, time; os.write(1, b'busy'); time.sleep(120)"
+try:
+    in_parallel([functools.partial(exec, wait)] * 20, cores=2)
+except KeyboardInterrupt:
+    pass
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], start_new_session=True, **pipes) as run:
+        assert run.stdout.read(8) == b"busybusy"
+        os.killpg(run.pid, signal.SIGINT)
+        assert run.communicate(timeout=60) == (b"", b"")
+
+
 def test_a_second_run_of_a_running_study_is_refused(tmp_path):
     folder = with_study(tmp_path)
     with running_until(folder, "logs/generate_state/*.log") as process:

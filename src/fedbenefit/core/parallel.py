@@ -44,7 +44,12 @@ def in_parallel(calls: Sequence[Callable[[], Result]], cores: int) -> list[Resul
     # A forked worker has the rows and the imports already. Only Linux forks safely.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     with ProcessPoolExecutor(min(cores, len(calls)), context, _take, (calls, os.getpid())) as pool:
-        return _gather(pool.map(_call, range(len(calls))), len(calls))
+        futures = [pool.submit(_call, number) for number in range(len(calls))]
+        try:
+            return _gather((future.result() for future in futures), len(calls))
+        finally:
+            # `pool.map` cancels from this thread, which crashes the pool's own after Ctrl-C.
+            pool.shutdown(cancel_futures=True)
 
 
 def _gather(results: Iterable[Result], count: int) -> list[Result]:
