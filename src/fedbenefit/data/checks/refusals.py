@@ -41,10 +41,14 @@ def check_numbers(table: Table, column: Column, *, may_retype: bool) -> None:
         remedy = "Correct it, or declare it a missing value (--missing, `table.missing`)."
         raise error(stray, remedy + header_hint(column.first(stray)[0]))
     if (doubtful := present & column.doubtful).any():
-        doubt = "The comma may separate choices, since other columns have decimal points."
         if re.search(r"[.,]\d{3}(?!\d)", column.first(doubtful)[1]):
-            doubt = "The mark may set off decimals or thousands."
-        raise error(doubtful, f"{doubt} Give the decimal mark (--decimal, `table.decimal`).")
+            doubt = "The mark may set off decimals or thousands. Give the decimal mark"
+        else:
+            doubt = (
+                "The comma may separate choices, since other columns have decimal points. "
+                "If it is a decimal mark, say so"
+            )
+        raise error(doubtful, f"{doubt} (--decimal, `table.decimal`).")
     priced = column.text.filter(present & column.like(r"\p{Sc}"))
     signs = pc.unique(pc.replace_substring_regex(priced, r"\P{Sc}", "")).to_pylist()
     if len(signs) > 1:
