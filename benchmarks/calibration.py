@@ -1,194 +1,170 @@
-"""Are the decision's intervals and verdicts right? A simulation on real rows.
+"""Are the expected gains and the verdicts right? A simulation on real rows.
 
-Each draw takes 300 rows of a large site as "the site". The truth is the gain of its two saved
-models on that large site's other rows.
+    python benchmarks/calibration.py FOLDER [--sites 150] [--cores 2]
 
-    python benchmarks/calibration.py FOLDER [--draws 200] [--cores 2]
-
-FOLDER holds stroke_trial.csv and oulad_students.csv.
+FOLDER has the public files in `consortia/`, and the authors' release in `release/`. Sites of 3 to
+800 rows are cut from the large sites of five data sets. The truth is the gain of a site's two saved
+models on that large site's other rows. Each data set is judged with constants that were fitted on
+the other four.
 """
 
 import argparse
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from fedbenefit.decision.disclosure import Outline
-from fedbenefit.decision.site import Attribute, Shared, Site
+import sites
+from scipy import stats
+from scipy.optimize import minimize
 
-from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.parallel import in_parallel
-from fedbenefit.data.columns import CLIENT, LABEL, PERSON
-from fedbenefit.data.encoding import encode
-from fedbenefit.data.values import positions
-from fedbenefit.decision.assessment import assess
-from fedbenefit.decision.goal import Goal
-from fedbenefit.decision.verdicts import borrowed_estimates, concluded
-from fedbenefit.pipeline import decide
-from fedbenefit.pipeline.clients import LocalTables
+from fedbenefit.decision.borrowing import Borrowed, borrow
+from fedbenefit.decision.evidence import ModelBasedGain
+from fedbenefit.decision.expected_gain import (
+    DEGREES_OF_FREEDOM,
+    FITTED,
+    Constants,
+    combined_gain,
+)
+from fedbenefit.decision.results import ClientResult, Estimate
+from fedbenefit.decision.verdicts import with_verdict
 
-ROWS = 300
-DONORS = {"stroke": "ITAL", "students": "Scotland", "deaths": "UK"}
-BALANCED, COST = "balanced_accuracy", "cost_weighted_accuracy"
-GOALS = {
-    "accuracy": Goal(),
-    "balanced accuracy": Goal(measure=BALANCED),
-    "a miss costs 8": Goal(measure=COST, miss_cost=8),
-    "demographic parity": Goal(limit=0.05),
-    "parity, attribute known": Goal(limit=0.05, attribute_at_decision=True),
-    "equal opportunity": Goal(limit=0.05, fairness="equal_opportunity"),
-    "equalised odds": Goal(limit=0.05, fairness="equalised_odds"),
-}
-# The federation is the real one, or one that cannot help this site: it learnt from shuffled labels,
-# or it has the outcome the other way round. The other sites keep their real gains, so the site is
-# the only one that is not helped, and borrowing from them works against it.
-CASES = {
-    "stroke": [
-        *((goal, "real") for goal in ("accuracy", "balanced accuracy", "demographic parity")),
-        *((goal, "real") for goal in ("parity, attribute known", "equal opportunity")),
-        *((goal, "unrelated") for goal in ("accuracy", "demographic parity")),
-        ("accuracy", "opposite"),
-    ],
-    "students": [("accuracy", "real"), ("equalised odds", "real"), ("accuracy", "unrelated")],
-    "deaths": [
-        *((goal, "real") for goal in ("balanced accuracy", "a miss costs 8")),
-        ("balanced accuracy", "unrelated"),
-    ],
-}
+# The lower bounds keep the labels' check on β, and a large site's plain gain, at work.
+_BOUNDS = [(0.5, 1.5), (0.1, 1), (0.1, 2), (0.1, 1), (0.003, 0.02)]
+_MAX_PEERS = 20
 
 
 @dataclass(frozen=True)
-class Consortium:
-    name: str
-    config: DecisionConfig
-    donor: pd.DataFrame
-    federations: dict[str, Shared]
-    peers: dict[str, dict]
+class Case:
+    trial: sites.Trial
+    borrowed: Borrowed
 
 
-def read(folder: Path, name: str) -> tuple[pd.DataFrame, DecisionConfig]:
-    if name == "students":
-        table = pd.read_csv(folder / "oulad_students.csv").drop_duplicates("id_student")
-        label, client = table.pop("final_result").isin(["Pass", "Distinction"]), table.pop("region")
-        attribute, hidden = "gender", ["id_student"]
-    else:
-        table = pd.read_csv(folder / "stroke_trial.csv")
-        table = table if name == "deaths" else table[~table["OCCODE"].isin([0, 9])]
-        label = table["ID14"] == 1 if name == "deaths" else table["OCCODE"].isin([1, 2])
-        client, attribute, hidden = table.pop("COUNTRY"), "SEX", ["HOSPNUM", "OCCODE", "ID14"]
-    words = table.select_dtypes(exclude="number").columns
-    seen = table.columns.difference([attribute, *hidden])
-    config = DecisionConfig(
-        kinds={column: "category" if column in words else "number" for column in seen},
-        attributes=[{"name": attribute}],
-        seed=0,
-        fairness="demographic_parity",
-        limit=None,
-        measure=None,
-        miss_cost=None,
-        attribute_at_decision=False,
-        margin=0.01,
-        min_cell=10,
+def with_peers(trials: Sequence[sites.Trial]) -> list[Case]:
+    """A site borrows from unchanged sites of other donors, whatever was done to itself."""
+    borrowed: dict[tuple[str, str, str], Borrowed] = {}
+    for dataset, goal, donor in {(t.dataset, t.goal, t.donor) for t in trials}:
+        alike = (t for t in trials if (t.dataset, t.goal, t.case) == (dataset, goal, "real"))
+        peers = [t.assessment for t in alike if t.donor != donor and t.assessment.shared]
+        peers = peers[:: -(len(peers) // _MAX_PEERS + 1)]
+        results = [ClientResult(client="site"), *(peer.result for peer in peers)]
+        shared = {peer.result.client: peer.shared for peer in peers}
+        borrowed[dataset, goal, donor] = borrow(results, shared)["site"]
+    return [Case(t, borrowed[t.dataset, t.goal, t.donor]) for t in trials]
+
+
+def fit_constants(cases: Sequence[Case]) -> Constants:
+    """Maximise the likelihood of the true gains, then scale the errors to 95% coverage."""
+    cases = [c for c in cases if c.trial.assessment.result.gain and c.borrowed.beta]
+
+    def stacked(estimates) -> Estimate:
+        return Estimate(*np.transpose([astuple(estimate) for estimate in estimates]))
+
+    each = [case.trial.assessment.evidence.model_based for case in cases]
+    numbers = ("gain_if_right", "gain_per_beta", "sampling_error")
+    own = ModelBasedGain(
+        **{name: np.array([getattr(gain, name) for gain in each]) for name in numbers},
+        beta=stacked(gain.beta for gain in each),
     )
-    table = table.astype(dict.fromkeys(table, float) | dict.fromkeys(words, "category"))
-    return table.assign(**{LABEL: label.astype(int), CLIENT: client}), config
+    plain = stacked(case.trial.assessment.result.gain for case in cases)
+    others = stacked(case.borrowed.beta for case in cases)
+    truth = np.array([case.trial.true_gain for case in cases])
+
+    def predictive(values: np.ndarray):
+        return stats.t(DEGREES_OF_FREEDOM, *combined_gain(own, plain, others, Constants(*values)))
+
+    def loss(logarithms: np.ndarray) -> float:
+        return -predictive(np.exp(logarithms)).logpdf(truth).mean()
+
+    bounds = np.log(_BOUNDS)
+    best = np.exp(minimize(loss, bounds.mean(1), bounds=bounds).x)
+    for factor in np.arange(1, 3, 0.02):
+        values = best * [1, 1, factor, factor, factor]
+        if np.mean(np.abs(predictive(values).cdf(truth) - 0.5) < 0.475) >= 0.95:
+            break
+    return Constants(*values.round(4).tolist())
 
 
-def consortium(folder: Path, name: str, cores: int = 1, peers: int = 30) -> Consortium:
-    table, config = read(folder, name)
-    large = DONORS[name]
-    others = table[CLIENT].value_counts().index.drop(large)[:peers]
-    donor, rest = table[table[CLIENT] == large], table[table[CLIENT].isin(others)]
-
-    def federation(rows: pd.DataFrame) -> Shared:
-        clients = LocalTables(name, rows)
-        outlines = clients.ask(decide.outline, {site: {"config": config} for site in clients.names})
-        sizes = {site: told.n for site, told in outlines.items() if told.contributes}
-        outlines[large] = Outline(None, None, {}, contributes=False)
-        return decide.shared_models(clients, config, outlines, sizes, "")[large][0]
-
-    real = federation(rest)
-    shuffled = np.random.default_rng(0).permutation(rest[LABEL])
-    federations = {
-        "real": real,
-        "unrelated": federation(rest.assign(**{LABEL: shuffled})),
-        "opposite": replace(real, weights=-real.weights),
-    }
-    sites = decide.decide(LocalTables(name, rest, cores=cores), config, {}).sites
-    return Consortium(name, config, donor, federations, {n: site.row for n, site in sites.items()})
+def judged(cases: Sequence[Case], constants: Constants | None = None) -> pd.DataFrame:
+    """One row per case. Without `constants`, each data set takes the others' fit."""
+    records = []
+    for dataset in dict.fromkeys(case.trial.dataset for case in cases):
+        own = constants or fit_constants([c for c in cases if c.trial.dataset != dataset])
+        for case in (case for case in cases if case.trial.dataset == dataset):
+            trial, assessed = case.trial, case.trial.assessment
+            result = with_verdict(assessed.result, assessed.evidence, case.borrowed, own)
+            truths = {"truth": trial.true_gain, "true_brier_gain": -np.diff(trial.true_brier)[0]}
+            truths |= dict(zip(("true_auc_alone", "true_auc_joined"), trial.true_auc, strict=True))
+            keys = {"dataset": dataset, "goal": trial.goal, "case": trial.case}
+            records.append(result.to_record() | keys | truths)
+    return pd.DataFrame(records).fillna(np.nan).infer_objects()
 
 
-def draw(world: Consortium, number: int, cases=None) -> list[dict]:
-    order = np.random.default_rng(number).permutation(len(world.donor))
-    rows, held = world.donor.take(order[:ROWS]), world.donor.take(order[ROWS:])
-    attribute = decide.objective_of(rows, world.config, Goal(), "")
-    site, labels = Site("site", rows, world.config.kinds, attribute, number), held[LABEL].to_numpy()
-    records, encoded, scores = [], {}, {}
-    for aim, federation in cases or CASES[world.name]:
-        goal = GOALS[aim]
-        found = assess(site, goal, world.federations[federation])
-        for side, (model, encoding) in found.models.items():
-            key = federation if side == "joined" else side
-            if key not in encoded:
-                encoded[key] = encode(held, encoding)
-            if (aim, key) not in scores:
-                groups = positions(held[attribute.name], model.groups) if model.groups else None
-                scores[aim, key] = goal.score(labels, model.decide(encoded[key], groups))
-        borrowed = borrowed_estimates(world.peers | {"site": found.row})["site"]
-        row = concluded(found.row, borrowed, world.config.margin)
-        if "gain" in row:
-            truth = scores[aim, federation] - scores[aim, "alone"]
-            records.append(
-                row | {"data": world.name, "goal": aim, "federation": federation, "truth": truth}
-            )
-    return records
+def figures(table: pd.DataFrame) -> pd.Series:
+    truth, verdict = table["truth"], table["verdict"]
+    joins, leans, has_plain = verdict == "join", verdict == "lean_join", table["gain"].notna()
+    errors = table[["expected_gain", "gain"]].sub(truth, axis=0)[has_plain]
+    width = (table["expected_high"] - table["expected_low"])[has_plain].mean()
+    return pd.Series(
+        {
+            "sites": len(table),
+            "gainers told join": joins[truth > 0.01].mean(),
+            "join, but loses": (truth[joins] < -0.01).mean(),
+            "join, worse Brier": (table["true_brier_gain"][joins] < 0).mean(),
+            "lean, but loses": (truth[leans] < -0.01).mean(),
+            "losers told stay": (verdict[truth < -0.01] == "stay").mean(),
+            "join": joins.mean(),
+            "error ratio": np.sqrt(np.divide(*(errors**2).mean())),
+            "coverage": truth.between(table["expected_low"], table["expected_high"]).mean(),
+            "width ratio": width / (table["high"] - table["low"]).mean(),
+            "following": truth.where(joins | leans, 0).mean(),
+            "always joining": truth.mean(),
+        }
+    )
 
 
-def noise(number: int) -> dict:
-    """100 people with three rows each, and a label that is a coin's toss for each person."""
-    rng = np.random.default_rng(number)
-    people = pd.DataFrame(rng.normal(size=(100, 6)), columns=list("abcdef"))
-    people = people.assign(**{LABEL: rng.integers(2, size=100), PERSON: range(100)})
-    rows, kinds = people.loc[people.index.repeat(3)], dict.fromkeys("abcdef", "number")
-    site = Site("site", rows, kinds, Attribute("", np.full(len(rows), -1), []), number)
-    return assess(site, Goal(measure=BALANCED), None).row
+def report(table: pd.DataFrame) -> None:
+    def show(title: str, found: pd.DataFrame) -> None:
+        print(f"\n{title}\n{found.round(3).to_string()}")
 
+    def by(rows: pd.DataFrame, key: str) -> pd.DataFrame:
+        return rows.groupby(key, sort=False).apply(figures)
 
-def summary(records: list[dict]) -> pd.DataFrame:
-    table = pd.DataFrame(records)
-    figures = {
-        "true gain": table["truth"],
-        "estimate": table["gain"],
-        "covered": table["truth"].between(table["low"], table["high"]),
-        **{verdict: table["verdict"] == verdict for verdict in ("join", "lean_join", "stay")},
-    }
-    cases = [table[key] for key in ("data", "goal", "federation")]
-    return pd.DataFrame(figures).groupby(cases, sort=False).mean()
+    large = table[table["n"] >= 15]
+    is_main = (table["goal"] == "accuracy") & table["case"].isin(["real", *sites.WRONG])
+    main = table[is_main].assign(size=np.where(table["n"][is_main] >= 15, "15 to 800", "3 to 14"))
+    show("Accuracy, with real and wrong federations. Never joining gains 0.", by(main, "size"))
+    show("The same from 15 rows on, by data set", by(main[main["n"] >= 15], "dataset"))
+    show("From 15 rows on, by case", by(large[large["goal"] == "accuracy"], "case"))
+    show("From 15 rows on, by goal", by(large[large["case"] == "real"], "goal"))
+    bins = pd.cut(
+        large["chance_better"], [0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1], include_lowest=True
+    )
+    chances = large.assign(gains=large["truth"] > 0).groupby(bins, observed=True)
+    show(
+        "The chance of a gain, and the share that gain",
+        chances[["chance_better", "gains"]].mean().assign(sites=chances.size()),
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--draws", type=int, default=200)
+    parser.add_argument("--sites", type=int, default=150, help="for each data set")
+    parser.add_argument("--start", type=int, default=1000, help="the first site's seed")
     parser.add_argument("--cores", type=int, default=2)
-    parser.add_argument("--save", type=Path, help="a CSV file for every draw's figures")
     options = parser.parse_args()
-    # The factors in decision/evidence.py were chosen on the draws below 200.
-    numbers, records = range(1000, 1000 + options.draws), []
-    for name in CASES:
-        world = consortium(options.folder, name, options.cores)
-        drawn = in_parallel([partial(draw, world, number) for number in numbers], options.cores)
-        records += [record for each in drawn for record in each]
-    if options.save:
-        pd.DataFrame(records).to_csv(options.save, index=False)
-    print(summary(records).round(3).to_string())
-    chance = pd.DataFrame(in_parallel([partial(noise, n) for n in numbers], options.cores))
-    print(
-        f"\nNoise with repeated persons: balanced accuracy {chance['alone'].mean():.3f}, "
-        f"better than guessing in {chance['beats_guessing_alone'].mean():.1%} of draws"
-    )
+    trials = []
+    for name in sites.DATASETS:
+        world = sites.consortium(options.folder, name)
+        calls = [partial(sites.trials, world, *a) for a in sites.plan(options.sites, options.start)]
+        trials += [trial for each in in_parallel(calls, options.cores) for trial in each]
+    cases = with_peers(trials)
+    report(judged(cases))
+    print(f"\nFitted on all five: {fit_constants(cases)}\nIn use: {FITTED}")
 
 
 if __name__ == "__main__":

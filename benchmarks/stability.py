@@ -1,76 +1,35 @@
-"""Do the verdicts on the stroke trial depend on the seed?
+"""Do the verdicts on the stroke trial's countries depend on the seed?
 
-    python benchmarks/stability.py FOLDER [--seeds 10] [--cores 2]
+    python benchmarks/stability.py FOLDER [--seeds 5] [--cores 2]
 
-FOLDER holds stroke_trial.csv.
+FOLDER has `consortia/stroke_trial.csv`.
 """
 
 import argparse
-from functools import partial
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from calibration import read
-from fedbenefit.decision.site import Site
+from sites import read
 
-from fedbenefit.core.parallel import in_parallel
-from fedbenefit.decision.assessment import assess
-from fedbenefit.decision.goal import Goal
-from fedbenefit.decision.verdicts import borrowed_estimates, concluded
-from fedbenefit.pipeline import decide
 from fedbenefit.pipeline.clients import LocalTables
-
-GOALS = {"none": Goal(), "0.05": Goal(limit=0.05)}
-
-
-def verdicts(clients: LocalTables, config, shared, seed: int) -> list[dict]:
-    rows = {limit: {} for limit in GOALS}
-    for name, member in clients.members.items():
-        table = member.table()
-        site = Site(name, table, config.kinds, decide.objective_of(table, config, Goal(), ""), seed)
-        for limit, goal in GOALS.items():
-            rows[limit][name] = assess(site, goal, shared[name][0]).row
-    return [
-        concluded(own[name], borrowed, config.margin) | {"client": name, "seed": seed, "at": limit}
-        for limit, own in rows.items()
-        for name, borrowed in borrowed_estimates(own).items()
-    ]
-
-
-def summary(table: pd.DataFrame) -> pd.Series:
-    by_seed = table.pivot(index="seed", columns="client", values="verdict").to_numpy()
-    seeds = len(by_seed)
-    return pd.Series(
-        {
-            "two runs agree": np.mean([a == b for a, b in combinations(by_seed, 2)]),
-            "join and stay": ((by_seed == "join").any(0) & (by_seed == "stay").any(0)).sum(),
-            "with a verdict": table["evidence"].ne("").sum() / seeds,
-            "on own evidence": table["evidence"].eq("own").sum() / seeds,
-            "alone": table["alone"].mean(),
-            "gain": table["gain"].mean(),
-        }
-    )
+from fedbenefit.pipeline.decide import decide
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--cores", type=int, default=2)
-    parser.add_argument("--save", type=Path, help="a CSV file for every run's figures")
     options = parser.parse_args()
     table, config = read(options.folder, "stroke")
-    clients = LocalTables("stroke", table)
-    outlines = clients.ask(decide.outline, {name: {"config": config} for name in clients.names})
-    sizes = {name: told.n for name, told in outlines.items() if told.contributes}
-    shared = decide.shared_models(clients, config, outlines, sizes, "")
-    runs = [partial(verdicts, clients, config, shared, seed) for seed in range(options.seeds)]
-    found = pd.DataFrame(row for run in in_parallel(runs, options.cores) for row in run)
-    if options.save:
-        found.to_csv(options.save, index=False)
-    print(found[found["n"] >= 50].groupby("at").apply(summary).round(3).to_string())
+    clients = LocalTables("stroke", table, cores=options.cores)
+    for limit in (None, 0.05):
+        runs = (replace(config, seed=seed, limit=limit) for seed in range(options.seeds))
+        verdicts = [decide(clients, run, {}).tables()["decision"]["verdict"] for run in runs]
+        agreement = np.mean([a == b for a, b in combinations(verdicts, 2)])
+        print(f"Limit {limit}: two seeds agree on {agreement:.1%} of {len(verdicts[0])} verdicts")
 
 
 if __name__ == "__main__":

@@ -62,11 +62,12 @@ def test_each_site_has_its_folder_and_only_our_stale_files_go(folder):
     assert found == {
         "Saint Élise": whole,
         folder_name("north/east"): whole,
-        "Tinytown": {"answer.html", "joined.npz"},
+        "Tinytown": whole,
         "Left": {"notes.txt"},
     }
     assert {file.name for file in folder.glob("[!.]*")} == {
         "report.html",
+        "federation.npz",
         "sites",
         "tables",
         "fedbenefit-files.json",

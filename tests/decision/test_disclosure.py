@@ -7,12 +7,21 @@ import pytest
 from decision_cases import KINDS
 
 from fedbenefit.data.columns import LABEL, PERSON
+from fedbenefit.data.encoding import encode
 from fedbenefit.decision.federation import disclosure
+from fedbenefit.decision.federation.suppression import suppress
+from fedbenefit.decision.outcome import persons_of
+
+
+def suppressed(rows, encoding):
+    inputs = encode(rows, encoding)
+    suppress(inputs, encoding, persons_of(rows), 10)
+    return inputs
 
 
 def shared_matrix(rows, kinds):
     encoding = disclosure.merged_encoding({"a": disclosure.summarise(rows, kinds, 1)}, kinds)
-    return disclosure.shareable_inputs(rows, encoding, 10).matrix()
+    return suppressed(rows, encoding).matrix()
 
 
 @pytest.mark.parametrize("odd", [np.nan, 0.9, 2.0])
@@ -52,7 +61,7 @@ def test_nothing_small_is_named_or_summed():
     own = disclosure.summarise(rows, kinds, 10)
     assert "astronaut" not in str(own) and own.columns["flag"] == {"kind": "number"}
     encoding = disclosure.merged_encoding({"a": disclosure.summarise(rows, kinds, 1)}, kinds)
-    inputs = disclosure.shareable_inputs(rows, encoding, 10)
+    inputs = suppressed(rows, encoding)
     assert np.ptp(inputs.dense[:, -1]) == 0
     for column in inputs.onehot.T:  # the rows of no level too, which subtraction would give
         assert np.unique(column, return_counts=True)[1].min() >= 10

@@ -25,7 +25,7 @@ def test_the_federations_model_is_a_direct_fit_on_the_other_sites(monkeypatch, s
     clients = LocalTables("data", rows)
     summaries = clients.ask(summary, {name: {"config": config} for name in clients.names})
     model = federate(clients, config, Binomial(), summaries).models["c0"]
-    folds = fit.contributor_folds(dict.fromkeys(clients.names, 150))
+    folds = fit.balanced_sets(dict.fromkeys(clients.names, 150), fit.MAX_FOLDS)
     (group,) = (fold for fold in folds if "c0" in fold)
     others = rows[~rows[CLIENT].isin(group)]
     # Large indicators leave each site's own intercept all but unpenalised.

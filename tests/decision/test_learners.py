@@ -71,7 +71,7 @@ def test_a_start_an_offset_and_a_further_input_leave_the_optimum_where_it_is(lev
     labels = rng.logistic(size=900) < dense.sum(1) + offset
     ridge = RidgeSolver(replace(whole, dense=whole.dense[:, 1:])).with_input(dense[:, 0])
     start = rng.normal(size=(whole.width + 1, 4)).astype(np.float32) / 3
-    found = ridge.fit(Binomial(), labels, train, L2_PENALTIES, offset, start)
+    found = ridge.fit(Binomial(), labels, train, L2_PENALTIES, offset, start, 2.0)
     for weights, used, penalty in zip(found.T, train.T, L2_PENALTIES, strict=True):
         x, y, own = (torch.tensor(a[used] * 1.0) for a in (whole.matrix(), labels, offset))
 
@@ -109,7 +109,7 @@ def test_a_huge_code_in_a_number_column_spoils_no_risk():
     encoding = fit_encoding(rows, {"skill": "standard"})
     rows.loc[:2, "skill"] = 1e12
     site = client_of(rows)
-    found = assess(site, Goal(), FederationModel(encoding, np.array([1.4, 0])))
+    found = assess(site, Goal(), FederationModel(encoding, np.array([1.4, 0]), 0.5, 0.5, 1000))
     saved = found.models["joined"]
     assert found.result.joined.auc > 0.75
     assert auc(saved.model.risk(encode(rows, saved.encoding)), site.outcome) > 0.75

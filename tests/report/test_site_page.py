@@ -71,7 +71,7 @@ def test_guessing_is_said_first():
 def test_too_few_rows_leave_only_the_reason():
     known = {"client": "Leeds", "n": 4, "positives": 0, "limit": 0.05, "obstacle": "too_few_rows"}
     text = words(dict.fromkeys(ROW, np.nan) | known | {"verdict": "no_verdict"}, STUDY, [], [])
-    assert "there is no alone.npz" in text
+    assert "neither model was tested" in text
     assert "Per 1,000" not in text
 
 

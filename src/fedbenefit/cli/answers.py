@@ -3,6 +3,7 @@
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from fedbenefit.core.csvfiles import read_table
@@ -39,22 +40,29 @@ def print_decision(folder: Path) -> None:
     file = folder / "tables" / "decision.csv"
     decision = shown = read_table(file)
     if len(decision) > _MOST_ROWS:
-        ranked = decision.dropna(subset="gain").sort_values("gain", ascending=False, kind="stable")
+        ranked = decision.dropna(subset="expected_gain")
+        ranked = ranked.sort_values("expected_gain", ascending=False, kind="stable")
         shown = pd.concat([ranked[:10], ranked[10:][-10:]])
     has_several = len(_by_dataset(decision)) > 1
     lines: list[tuple[str, ...]] = [
-        ("Dataset", "Site", "Rows", "Alone", "Joined", "Gain", "95% interval", "Verdict")
+        (
+            "Dataset",
+            "Site",
+            "Rows",
+            "Alone",
+            "Joined",
+            "Expected gain",
+            "95% interval",
+            "Chance better",
+            "Verdict",
+        )
     ]
     for site in shown.to_dict("records"):
         names = (site["dataset"] if has_several else "", str(site["client"]))
-        figures: tuple[str, ...] = ("", "", "", "")
-        if pd.notna(site["gain"]):
-            scores = [_shown(site[side], ".3f") for side in ("alone", "joined")]
-            figures = (
-                *scores,
-                f"{site['gain']:+.3f}",
-                f"{site['low']:+.3f} to {site['high']:+.3f}",
-            )
+        scores = [_shown(site[side], ".3f") for side in ("alone", "joined")]
+        gain, low, high = (_shown(site[f"expected_{x}"], "+.3f") for x in ("gain", "low", "high"))
+        chance = _shown(np.clip(site["chance_better"], 0.01, 0.99), ".0%")
+        figures = (*scores, gain, f"{low} to {high}" if gain else "", chance)
         verdict = site["verdict"].replace("_", " ")
         lines.append((*names, _shown(site["n"], ",.0f"), *figures, verdict))
     filled = [i for i in range(len(lines[0])) if any(line[i] for line in lines[1:])]

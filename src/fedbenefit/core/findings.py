@@ -37,6 +37,8 @@ class Finding:
     """In whole sentences, and in words that need no flag."""
     column: str = ""
     client: str = ""
+    names_clients: bool = False
+    """Whether its text compares clients, so that it has no place on one client's page."""
     rows: int = 0
     """How many rows it concerns."""
     lines: tuple[int, ...] = ()

@@ -7,20 +7,26 @@ import numpy as np
 
 from fedbenefit.core.findings import Finding
 from fedbenefit.core.names import listed
+from fedbenefit.core.seeds import generator
+from fedbenefit.data.values import key_of
 from fedbenefit.decision import inference
+from fedbenefit.decision.borrowing import SharedEvidence
 from fedbenefit.decision.cross_validation import CrossValidatedModel, CrossValidation
+from fedbenefit.decision.evidence import Evidence, check_federation, model_based_gain
 from fedbenefit.decision.fairness.constraint import CURVE_LIMITS
 from fedbenefit.decision.fairness.gaps import Gaps, group_rates
 from fedbenefit.decision.federation.model import FederationModel
 from fedbenefit.decision.federation.reversal import reversal_finding
 from fedbenefit.decision.goal import Goal
+from fedbenefit.decision.learning_curve import learning_curve
 from fedbenefit.decision.measures import Predictions
 from fedbenefit.decision.metrics import auc, model_metrics, z_of_auc
-from fedbenefit.decision.model import SavedModel, SiteModel
+from fedbenefit.decision.model import SavedModel
 from fedbenefit.decision.results import ClientResult, CurvePoint, Estimate, GroupRates
-from fedbenefit.decision.terms import FederationLinear
+from fedbenefit.decision.untested import untested_models
 
-MIN_PEOPLE_PER_CLASS = 10
+MIN_TESTED, MIN_TESTED_PER_CLASS = 15, 3
+"""Cross-validation needs this many."""
 _REVERSED_Z = -4
 
 
@@ -32,6 +38,9 @@ class Assessment:
     models: dict[str, SavedModel] = field(default_factory=dict)
     """`alone` and `joined`, where the client can have them."""
     findings: list[Finding] = field(default_factory=list)
+    evidence: Evidence | None = None
+    """For the expected gain, if there is a federation. It stays with the client."""
+    shared: SharedEvidence | None = None
 
 
 def assess(
@@ -39,6 +48,8 @@ def assess(
     goal: Goal,
     federation: FederationModel | None,
     without_largest: FederationModel | None = None,
+    *,
+    with_curve: bool = False,
 ) -> Assessment:
     """Compare a client's best model alone with its best model in the federation.
 
@@ -52,6 +63,8 @@ def assess(
         A model that has seen none of its rows, if there is one.
     without_largest
         That model if the largest contributor declines.
+    with_curve
+        Whether to measure a learning curve, for the clients that are too small to be tested.
 
     Returns
     -------
@@ -69,9 +82,17 @@ def assess(
         measure=goal.measure.name,
         federation_auc=auc(client.offset(federation), outcome) if federation else None,
     )
-    if client.family.limiting_count(outcome) < MIN_PEOPLE_PER_CLASS:
-        saved = {"joined": _unadapted(client, goal, federation)} if federation else {}
-        return Assessment(replace(result, obstacle="too_few_rows"), models=saved)
+    evidence = None
+    if federation:
+        evidence = check_federation(client.family, outcome, federation, client.offset(federation))
+    if (
+        outcome.n_people < MIN_TESTED
+        or client.family.limiting_count(outcome) < MIN_TESTED_PER_CLASS
+    ):
+        result = replace(result, obstacle="too_few_rows" if federation else "no_federation")
+        return Assessment(
+            result, models=untested_models(client, goal, federation), evidence=evidence
+        )
 
     alone, joined = client.model(goal), client.model(goal, federation)
     gaps = _reported_gaps(client, goal)
@@ -87,14 +108,19 @@ def assess(
         obstacle="" if federation else "no_federation",
     )
     findings, models = [], {"alone": alone.saved}
-    if federation:
+    if federation and evidence:
+        pair = alone.predictions, joined.predictions
         result = replace(
             result,
-            federation_adds=inference.score_test(
-                alone.predictions, client.offset(federation), outcome
-            ),
             gain_without_largest=_gain(client, goal, without_largest),
+            gap_change=gaps.change(pair[0].decisions, pair[1].decisions) if gaps else None,
+            caught_change=inference.caught_change(*pair, outcome),
         )
+        evidence = replace(evidence, model_based=model_based_gain(goal.measure, *pair, outcome))
+        if with_curve:
+            rng = generator(client.seed, "learning curve", key_of(client.name))
+            curve = learning_curve(client.data, goal, federation, client.offset(federation), rng)
+            evidence = replace(evidence, curve=curve)
         models["joined"] = joined.saved
         if z_of_auc(result.federation_auc or 0, outcome) < _REVERSED_Z:
             findings.append(reversal_finding(client.name, left_out=False))
@@ -105,7 +131,8 @@ def assess(
         rates += group_rates(side, model.predictions.decisions, outcome, client.membership)
         if gaps and result.limit_enforced:
             curves += _curve(side, model, gaps, goal)
-    return Assessment(result, rates, curves, models, findings)
+    shared = SharedEvidence.of(evidence) if evidence else None
+    return Assessment(result, rates, curves, models, findings, evidence, shared)
 
 
 def _gain(client: CrossValidation, goal: Goal, federation: FederationModel | None) -> Estimate:
@@ -113,18 +140,6 @@ def _gain(client: CrossValidation, goal: Goal, federation: FederationModel | Non
     has_rule = client.constraint(goal) is not None
     inflation = inference.FOLD_INFLATION_WITH_RULE if has_rule else inference.FOLD_INFLATION
     return inference.paired_gain(goal.measure, alone, joined, client.outcome, inflation)
-
-
-def _unadapted(client: CrossValidation, goal: Goal, federation: FederationModel) -> SavedModel:
-    """A client that can learn nothing can still take the federation's model, with no limit."""
-    # A handful of rows cannot give a base rate, but their risks can.
-    base_rate = float(client.family.inverse_link(client.offset(federation)).mean())
-    terms, threshold = (
-        (FederationLinear(federation.coefficients),),
-        goal.measure.threshold(base_rate),
-    )
-    model = SiteModel(own_encoding=[], terms=terms, threshold=threshold, family=client.family)
-    return SavedModel(model, federation.encoding)
 
 
 def _reported_gaps(client: CrossValidation, goal: Goal) -> Gaps | None:

@@ -13,24 +13,25 @@ from fedbenefit.decision.fairness.constraint import Constraint, GroupProbabiliti
 from fedbenefit.decision.fairness.groups import Membership
 from fedbenefit.decision.families import Family
 from fedbenefit.decision.federation.model import FederationModel
-from fedbenefit.decision.goal import Goal
+from fedbenefit.decision.goal import Goal, smoothed_mean
 from fedbenefit.decision.learners import (
     BoostedTrees,
     Candidate,
     FineTunedFederation,
+    Learner,
     RidgeRegression,
 )
 from fedbenefit.decision.measures import Predictions
 from fedbenefit.decision.model import SavedModel, SiteModel
 from fedbenefit.decision.stacking import Stack
-from fedbenefit.decision.training_data import TrainingData, own_encoding, stratified_folds
+from fedbenefit.decision.training_data import SMALL, TrainingData, own_encoding, stratified_folds
 
-_MIN_TIED_ROWS, _LARGE_TIE = 10, 0.1
+_MIN_TIED_ROWS, _LARGE_TIE = 10, 50
 
 
 @dataclass(frozen=True, eq=False)
 class CrossValidatedModel:
-    """One side of the comparison. No row's outcome had a part in its own predictions."""
+    """One side of the comparison. No learner saw the row that it predicts."""
 
     predictions: Predictions
     """By [repeat, row], at the goal's limit."""
@@ -38,6 +39,8 @@ class CrossValidatedModel:
     """The same without a limit."""
     decisions_by_limit: np.ndarray
     """By [limit, repeat, row], for `CURVE_LIMITS`. It is empty without a limit."""
+    folds: np.ndarray
+    """Each row's fold, by [repeat, row]."""
     saved: SavedModel
     """The same procedure, fitted on all rows."""
 
@@ -111,35 +114,55 @@ class CrossValidation:
 
     @cached_property
     def _own_candidates(self) -> list[Candidate]:
-        learners = RidgeRegression(), BoostedTrees()
+        learners: list[Learner] = [RidgeRegression()]
+        if len(self.outcome) >= SMALL:
+            learners.append(BoostedTrees())
         return [candidate for learner in learners for candidate in learner.fit(self.data)]
 
     def _stack(self, federation: FederationModel | None) -> Stack:
-        if federation not in self._stacks:
-            candidates = list(self._own_candidates)
-            if federation:
-                learner = FineTunedFederation(federation, self.offset(federation), self._warm_start)
-                candidates += learner.fit(self.data)
-                self._warm_start = learner.coefficients
-            self._stacks[federation] = Stack(candidates, self.data)
+        if federation in self._stacks:
+            return self._stacks[federation]
+        candidates, prior = self._own_candidates, None
+        if federation:
+            learner = FineTunedFederation(federation, self.offset(federation), self._warm_start)
+            fine_tuned, self._warm_start = learner.fit(self.data), learner.coefficients
+            share = federation.n_rows / (federation.n_rows + len(self.outcome))
+            prior = self._stack(None).prior_with(fine_tuned, share)
+            candidates = candidates + fine_tuned
+        self._stacks[federation] = Stack(candidates, self.data, prior)
         return self._stacks[federation]
+
+    def _thresholds(self, goal: Goal, federation: FederationModel | None) -> np.ndarray:
+        """By [repeat, fold]. A measure's threshold may depend on the client's base rate."""
+        stack, folds = self._stack(federation), self.data.folds
+        thresholds = np.empty(stack.weights.shape[:2])
+        for repeat, fold in np.ndindex(thresholds.shape):
+            train = folds.of_row[repeat] != fold
+            outcome = self.outcome.take(train)
+            base_rate = smoothed_mean(outcome)
+            if federation:
+                # The joined model's risks estimate it better than a few labels do.
+                expected = federation.expected_mean(outcome, stack.predictions(repeat, fold)[train])
+                share = stack.weights[repeat, fold, len(self._own_candidates) :].sum()
+                base_rate += share * (expected - base_rate)
+            thresholds[repeat, fold] = goal.measure.threshold(base_rate)
+        return thresholds
 
     def _cross_validate(
         self, goal: Goal, federation: FederationModel | None
     ) -> CrossValidatedModel:
         stack, folds, constraint = self._stack(federation), self.data.folds, self.constraint(goal)
-        values, thresholds = np.empty(folds.of_row.shape), np.empty(folds.of_row.shape)
+        values, thresholds = np.empty(folds.of_row.shape), self._thresholds(goal, federation)
         for repeat, fold in np.ndindex(folds.n_repeats, folds.n_folds):
             test = folds.of_row[repeat] == fold
             values[repeat, test] = stack.predictions(repeat, fold)[test]
-            thresholds[repeat, test] = goal.threshold(self.outcome.take(~test))
-        unconstrained = values > thresholds
-        fitted, threshold = stack.fitted(), goal.threshold(self.outcome)
+        unconstrained = values > np.take_along_axis(thresholds, folds.of_row, 1)
+        fitted, threshold = stack.fitted(), float(thresholds[:, -1].mean())
 
         decisions, by_limit = unconstrained, np.zeros((0, *values.shape), bool)
         rule, shifts = None, np.zeros(len(fitted))
         if constraint:
-            tested = constraint.cross_validate(stack, folds, unconstrained)
+            tested = constraint.cross_validate(stack, folds, thresholds, unconstrained)
             decisions, by_limit, rule = tested.decisions, tested.decisions_by_limit, tested.rule
             shifts = tested.fitted_shifts
 
@@ -160,6 +183,7 @@ class CrossValidation:
             Predictions(values, decisions),
             Predictions(values, unconstrained),
             by_limit,
+            folds.of_row,
             SavedModel(model, encoding),
         )
 
@@ -170,10 +194,12 @@ def _tied_rows(fitted: np.ndarray, shifts: np.ndarray, decisions: np.ndarray) ->
     Each fold scores such rows a little differently. So the folds can flag a part of them, which
     the saved model cannot.
     """
-    pairs = (fitted + 1j * shifts).round(5)
+    pairs = (fitted + 1j * shifts).round(5)  # as complex numbers, pairs sort quickly
     _, tie, size = np.unique(pairs, return_inverse=True, return_counts=True)
     # Where the folds disagree without any rule, the saved decision follows these rows' own
-    # labels and would flatter the score. That is negligible only for a large share of the rows.
+    # labels and would flatter the score. That is negligible only where they are many.
     flagged = np.bincount(tie, decisions.mean(0)) / size
     folds_agree = np.abs(flagged - 0.5) > 0.49
-    return ((size >= _MIN_TIED_ROWS) & (folds_agree | (size >= _LARGE_TIE * len(fitted))))[tie]
+    return ((size >= _MIN_TIED_ROWS) & (folds_agree | (size >= max(_LARGE_TIE, len(fitted) / 10))))[
+        tie
+    ]

@@ -22,7 +22,6 @@ class ProfileLoss:
     """A client's loss at its own best intercept, for each of several models."""
 
     loss: np.ndarray
-    intercept: np.ndarray
     gradient: np.ndarray
     """With respect to the raw predictions, by [model, row]. So is the Hessian's diagonal."""
     hessian: np.ndarray
@@ -37,6 +36,10 @@ class Family(ABC):
     @abstractmethod
     def outcome(self, rows: pd.DataFrame) -> Outcome:
         """Read the outcome from one client's rows."""
+
+    @abstractmethod
+    def link(self, mean: float) -> float:
+        """The raw prediction for an expected outcome."""
 
     @abstractmethod
     def inverse_link(self, raw: np.ndarray) -> np.ndarray:
@@ -66,6 +69,10 @@ class Family(ABC):
     def limiting_count(self, outcome: Outcome) -> int:
         """The number of people that limits what can be learnt, such as those of the rarer class."""
 
+    @abstractmethod
+    def effective_size(self, outcome: Outcome, usual_mean: float) -> float:
+        """The size of a client with the usual mean outcome that could learn as much."""
+
 
 @dataclass(frozen=True)
 class Binomial(Family):
@@ -75,6 +82,9 @@ class Binomial(Family):
 
     def outcome(self, rows: pd.DataFrame) -> Outcome:
         return Outcome(rows[LABEL].to_numpy(np.uint8), persons_of(rows), np.ones(len(rows)))
+
+    def link(self, mean: float) -> float:
+        return float(np.log(mean / (1 - mean)))
 
     def inverse_link(self, raw: np.ndarray) -> np.ndarray:
         return sigmoid(raw)
@@ -103,13 +113,19 @@ class Binomial(Family):
         # The intercept's last, small step is taken along the tangent.
         loss += last_step[:, 0] * gradient.sum(1) / 2
         gradient += last_step * hessian
-        return ProfileLoss(loss, (start + shift + last_step)[:, 0], gradient, hessian)
+        return ProfileLoss(loss, gradient, hessian)
 
     def strata(self, outcome: Outcome) -> np.ndarray:
         return outcome.values
 
     def limiting_count(self, outcome: Outcome) -> int:
         return min(outcome.people_by_class())
+
+    def effective_size(self, outcome: Outcome, usual_mean: float) -> float:
+        negatives, positives = outcome.people_by_class()
+        return min(
+            outcome.n_people, (negatives + 1) / (1 - usual_mean), (positives + 1) / usual_mean
+        )
 
 
 def _profile_intercept(logits: np.ndarray, base_rate: float) -> tuple[np.ndarray, ...]:

@@ -36,19 +36,28 @@ class Goal:
 
     def threshold(self, training: Outcome) -> float:
         """The risk above which a model that was trained on these rows flags a row."""
-        n = len(training)
-        return self.measure.threshold((n * training.mean + 0.5) / (n + 1))
+        return self.measure.threshold(smoothed_mean(training))
 
 
-def choose_goal(config: DecisionConfig, summaries: Iterable[ClientSummary]) -> Goal:
-    """The study's goal. Without a stated measure, a rare outcome gets balanced accuracy."""
+def smoothed_mean(outcome: Outcome) -> float:
+    """A base rate that is never 0 or 1."""
+    return (len(outcome) * outcome.mean + 0.5) / (len(outcome) + 1)
+
+
+def choose_goal(
+    config: DecisionConfig, summaries: Iterable[ClientSummary], base_rate: float = 0.5
+) -> Goal:
+    """The study's goal. Without a stated measure, a rare outcome gets balanced accuracy.
+
+    `base_rate` counts where no client is large enough to disclose its own.
+    """
     measure: Measure
     if config.miss_cost:
         measure = CostWeightedAccuracy(config.miss_cost)
     elif config.measure:
         measure = MEASURES[config.measure]()
     else:
-        measure = BalancedAccuracy() if _is_rare(summaries) else Accuracy()
+        measure = BalancedAccuracy() if _is_rare(summaries, base_rate) else Accuracy()
     return Goal(
         measure=measure,
         fairness=config.fairness,
@@ -57,8 +66,9 @@ def choose_goal(config: DecisionConfig, summaries: Iterable[ClientSummary]) -> G
     )
 
 
-def _is_rare(summaries: Iterable[ClientSummary]) -> bool:
+def _is_rare(summaries: Iterable[ClientSummary], base_rate: float) -> bool:
     disclosed = [summary for summary in summaries if summary.positives]
     positives = sum(summary.positives or 0 for summary in disclosed)
     n = sum(summary.n or 0 for summary in disclosed)
-    return min(positives, n - positives) < _RARE * n
+    share = positives / n if n else base_rate
+    return min(share, 1 - share) < _RARE

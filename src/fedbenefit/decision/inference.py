@@ -53,14 +53,7 @@ def brier_gain(alone: Predictions, joined: Predictions, outcome: Outcome) -> Est
     return clustered_mean((alone.values - y) ** 2 - (joined.values - y) ** 2, outcome)
 
 
-def score_test(alone: Predictions, offset: np.ndarray, outcome: Outcome) -> bool:
-    """Whether the federation's logits clearly explain errors that the client makes alone.
-
-    It is a one-sided score test for adding `offset` to a logistic regression on the own logits.
-    """
-    risk = alone.values.mean(0).clip(1e-6, 1 - 1e-6)
-    known = np.column_stack([np.ones(len(risk)), np.log(risk / (1 - risk))])
-    root = np.sqrt(risk * (1 - risk) * outcome.weights)
-    new = offset - known @ np.linalg.lstsq(known * root[:, None], offset * root)[0]
-    scores = np.bincount(outcome.persons, (outcome.values - risk) * new * outcome.weights)
-    return bool(scores.sum() > ONE_SIDED_Z * np.sqrt(scores @ scores) + 1e-6)
+def caught_change(alone: Predictions, joined: Predictions, outcome: Outcome) -> Estimate:
+    """The change in true positives per 1,000 rows."""
+    change = 1000.0 * outcome.values * (joined.decisions * 1.0 - alone.decisions)
+    return clustered_mean(change, outcome, floor=1000.0**2)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,10 @@ class BoostedTrees(Learner):
 
 
 class FineTunedFederation(Learner):
-    """Ridge regressions with the federation's raw predictions as their offset."""
+    """Ridge regressions with the federation's raw predictions as their offset.
+
+    The last candidate changes little but the intercept, as far as the clients' intercepts vary.
+    """
 
     def __init__(
         self, model: FederationModel, offset: np.ndarray, warm_start: np.ndarray | None = None
@@ -62,7 +66,12 @@ class FineTunedFederation(Learner):
         """After `fit`, the solution. That of a similar model saves steps."""
 
     def fit(self, data: TrainingData) -> list[Candidate]:
-        self.coefficients = _ridge_path(data, self.offset, self.coefficients)
+        self.coefficients = _ridge_path(
+            data,
+            self.coefficients,
+            offset=self.offset,
+            intercept_penalty=1 / self.model.intercept_variance,
+        )
         return [
             Candidate(
                 own.name,
@@ -74,9 +83,7 @@ class FineTunedFederation(Learner):
         ]
 
 
-def _ridge_path(
-    data: TrainingData, offset: np.ndarray | None = None, start: np.ndarray | None = None
-) -> np.ndarray:
+def _ridge_path(data: TrainingData, start: np.ndarray | None = None, **options: Any) -> np.ndarray:
     """Coefficients by [input, fit, penalty]."""
     n_fits = data.row_weights.shape[1]
     coefficients = data.solver.fit(
@@ -84,8 +91,8 @@ def _ridge_path(
         data.outcome.values,
         data.row_weights.repeat(len(L2_PENALTIES), 1),
         np.tile(L2_PENALTIES, n_fits),
-        offset,
-        None if start is None else start.reshape(len(start), -1),
+        start=None if start is None else start.reshape(len(start), -1),
+        **options,
     )
     return coefficients.reshape(len(coefficients), n_fits, -1)
 

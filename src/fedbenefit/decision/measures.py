@@ -21,7 +21,11 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Measure(ABC):
-    """The mean of a score per row. Higher is better."""
+    """The mean of a score per row. Higher is better, and 0.01 of it is called a point.
+
+    The difference between two models' scores must be linear in the outcome, since the expected
+    gain puts a risk in the outcome's place.
+    """
 
     name: ClassVar[str]
     """In options and tables."""

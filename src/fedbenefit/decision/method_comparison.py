@@ -13,7 +13,6 @@ from scipy.special import ndtri
 from fedbenefit.core.models import Classifier, Model
 from fedbenefit.core.networks import logits, sigmoid
 from fedbenefit.data.encoding import Encoding, encode
-from fedbenefit.decision.assessment import MIN_PEOPLE_PER_CLASS
 from fedbenefit.decision.cross_validation import CrossValidation
 from fedbenefit.decision.fairness.gaps import Gaps
 from fedbenefit.decision.fairness.groups import Membership
@@ -21,6 +20,8 @@ from fedbenefit.decision.goal import Goal
 from fedbenefit.decision.inference import paired_gain, score_differences
 from fedbenefit.decision.measures import Predictions
 from fedbenefit.decision.results import Record
+
+_MIN_ROWS_PER_CLASS = 10
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class HoldoutComparison:
         self._training, self._test, self._goal = training, test, goal
         self._outcome = goal.family.outcome(test)
         self._is_possible = (
-            np.bincount(training.outcome.values, minlength=2).min() >= MIN_PEOPLE_PER_CLASS
+            np.bincount(training.outcome.values, minlength=2).min() >= _MIN_ROWS_PER_CLASS
             and goal.family.limiting_count(self._outcome) > 0
         )
         self._constraint = training.constraint(goal) if self._is_possible else None

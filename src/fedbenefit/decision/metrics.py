@@ -17,10 +17,11 @@ def model_metrics(
     """Each is a mean over the repeats."""
     risk, decisions, labels = model.predictions.values, model.predictions.decisions, outcome.values
     score = float(measure.score(outcome, model.predictions).mean())
-    area = float(np.mean([auc(of_repeat, outcome) for of_repeat in risk]))
+    area = float(
+        np.mean([auc(r, outcome, folds) for r, folds in zip(risk, model.folds, strict=True)])
+    )
     caught = float(outcome.average(decisions * labels).mean())
     false_alarms = float(outcome.average(decisions * (1 - labels)).mean())
-    ranks_rows = z_of_auc(area, outcome) > ONE_SIDED_Z
     return ModelMetrics(
         score=score,
         auc=area,
@@ -32,19 +33,27 @@ def model_metrics(
         caught=1000 * caught,
         false_alarms=1000 * false_alarms,
         limit_cost=float(measure.score(outcome, model.unconstrained).mean()) - score,
-        beats_guessing=ranks_rows and score > measure.guessing(outcome) + 1e-9,
+        beats_guessing=z_of_auc(area, outcome) > ONE_SIDED_Z,
         gap=float(gaps.largest(decisions)) if gaps else None,
         gap_low=gaps.lower_bound(decisions) if gaps else None,
     )
 
 
-def auc(risk: np.ndarray, outcome: Outcome) -> float:
-    """The area under the ROC curve, or NaN with one class. A tie counts half."""
-    ranks = np.unique(risk, return_inverse=True)[1]
+def auc(risk: np.ndarray, outcome: Outcome, folds: np.ndarray | None = None) -> float:
+    """The area under the ROC curve, or NaN with one class. A tie counts half.
+
+    With `folds`, only rows of one fold are compared. Different folds' models differ in level,
+    which would bias the area toward 0.5 (Parker et al. 2007).
+    """
+    folds = np.zeros(len(risk), int) if folds is None else folds
+    keys, ranks = np.unique(folds + 1j * risk, return_inverse=True)  # by fold, then by risk
     positives = np.bincount(ranks, outcome.weights * outcome.values)
     negatives = np.bincount(ranks, outcome.weights * (1 - outcome.values))
-    pairs = positives.sum() * negatives.sum()
-    return float(positives @ (negatives.cumsum() - negatives / 2) / pairs) if pairs else np.nan
+    fold_of_rank = keys.real.astype(int)
+    by_fold = np.bincount(fold_of_rank, negatives)
+    below = negatives.cumsum() - negatives / 2 - (by_fold.cumsum() - by_fold)[fold_of_rank]
+    pairs = positives @ by_fold[fold_of_rank]
+    return float(positives @ below / pairs) if pairs else np.nan
 
 
 def z_of_auc(area: float, outcome: Outcome) -> float:

@@ -32,6 +32,10 @@ class Outcome:
     def mean(self) -> float:
         return float(self.average(self.values))
 
+    @property
+    def n_people(self) -> int:
+        return len(np.unique(self.persons))
+
     def people_by_class(self) -> tuple[int, int]:
         """How many people have a row with the value 0, and with the value 1."""
         negatives, positives = (len(np.unique(self.persons[self.values == y])) for y in (0, 1))

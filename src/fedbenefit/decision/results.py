@@ -30,7 +30,7 @@ class Estimate:
         return (self.high - self.low) / (2 * Z)
 
     def rounded(self, digits: int) -> Self:
-        return self.normal(round(self.value, digits), round(self.standard_error, digits))
+        return type(self)(*(round(end, digits) for end in (self.value, self.low, self.high)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ class ModelMetrics:
     limit_cost: float = 0.0
     """The score without the fairness limit, minus the score with it."""
     beats_guessing: bool = False
-    """It scores above every constant decision, and its AUC is clearly above 0.5."""
+    """Its AUC is clearly above 0.5."""
     gap: float | None = None
     gap_low: float | None = None
     """The gap's lower confidence bound."""
@@ -68,7 +68,7 @@ class Sent:
 
 
 # The columns of an estimate's bounds start with its own name, but for these.
-_PREFIXES = {"gain": "", "brier_gain": "brier_"}
+_PREFIXES = {"gain": "", "brier_gain": "brier_", "expected_gain": "expected_"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,10 +88,23 @@ class ClientResult:
     gain: Annotated[Estimate | None, Sent()] = None
     """The joined score minus the score alone."""
     brier_gain: Annotated[Estimate | None, Sent(digits=5)] = None
+    expected_gain: Annotated[Estimate | None, Sent()] = None
+    """The gain of the two saved models on new rows, from all that is known."""
+    chance_better: Annotated[float | None, Sent()] = None
+    """The probability that the joined model is the better one."""
     verdict: Annotated[str, Sent()] = ""
     reason: str = ""
     """Which rule gave the verdict. See `verdicts.Reason`."""
     text: str = ""
+    next_step: str = ""
+    use: Annotated[str, Sent()] = ""
+    """The model to use for now: `alone`, `joined` or `neither`."""
+    people_needed: int | None = None
+    """About how many more people would settle the verdict."""
+    gap_change: Estimate | None = None
+    """The joined model's gap minus the gap alone."""
+    caught_change: Estimate | None = None
+    """The change in true positives per 1,000 rows."""
     evidence: Annotated[str, Sent()] = ""
     """`own`, or `borrowed` if the verdict rests on other clients' results."""
     margin: Annotated[float, Sent()] = 0.0
@@ -104,11 +117,9 @@ class ClientResult:
     gain_without_largest: Annotated[Estimate | None, Sent()] = None
     """The gain if the largest contributor declines."""
     federation_auc: float | None = None
-    federation_adds: bool | None = None
-    """Whether the federation's model clearly explains errors that the client makes alone."""
     contributed: Annotated[bool | None, Sent()] = None
     obstacle: Annotated[str, Sent()] = ""
-    """Why no comparison could be made: `too_few_rows`, `no_federation` or `withheld`."""
+    """Why there is no plain gain: `too_few_rows`, `no_federation` or `withheld`."""
     small_groups: str = ""
     """The groups with too few rows to be held to the limit, as a list in words."""
     limit_note: str = ""
@@ -117,6 +128,11 @@ class ClientResult:
     def is_compared(self) -> bool:
         """Without a federation, the joined side only repeats the client's own."""
         return self.gain is not None and not self.obstacle
+
+    @property
+    def best_gain(self) -> Estimate | None:
+        """The expected gain, or else the plain one, which is all that a result of 0.1 has."""
+        return self.expected_gain or (self.gain if self.is_compared else None)
 
     @property
     def sides(self) -> dict[str, ModelMetrics]:
@@ -129,7 +145,9 @@ class ClientResult:
         values = {}
         for name, sent in sent_fields().items():
             value = getattr(self, name)
-            values[name] = value.rounded(sent.digits) if isinstance(value, Estimate) else value
+            if isinstance(value, Estimate):
+                value = value.rounded(sent.digits)
+            values[name] = value
         return type(self)(client=self.client, **values)
 
     def to_record(self) -> dict[str, Any]:

@@ -18,7 +18,6 @@ _MAX_STEPS = 500
 _MAX_WIDTH_OF_COVARIANCE = 1200
 _CELLS_AT_ONCE = 2_000_000
 _FREE_INTERCEPT = 0.01
-_INTERCEPT_WITH_OFFSET = 2.0
 
 
 @dataclass
@@ -47,17 +46,18 @@ class RidgeSolver:
     """
 
     def __init__(self, inputs: Inputs) -> None:
-        x = csr_array(inputs.sparse())
+        is_small = inputs.width <= 150 and len(inputs) * inputs.width <= 5 * _CELLS_AT_ONCE
+        x: Any = inputs.matrix() if is_small else csr_array(inputs.sparse())
         self._mean = np.asarray(x.mean(0), np.float32)
         self._eigenvectors: np.ndarray | None = None
         if inputs.width <= _MAX_WIDTH_OF_COVARIANCE:
-            covariance = (x.T @ x).toarray() / len(inputs) - np.outer(self._mean, self._mean)
+            gram = x.T @ x if is_small else (x.T @ x).toarray()
+            covariance = gram / len(inputs) - np.outer(self._mean, self._mean)
             variances, self._eigenvectors = eigh(covariance.astype(np.float32), driver="evd")
         else:
-            variances = x.power(2).mean(0) - self._mean**2
+            variances = (x * x).mean(0) - self._mean**2
         self._variances = variances.clip(0).astype(np.float32)[:, None]
-        is_small = inputs.width <= 150 and len(inputs) * inputs.width <= 5 * _CELLS_AT_ONCE
-        self._x: Any = x.astype(np.float32).toarray() if is_small else x.astype(np.float32)
+        self._x: Any = x.astype(np.float32)
 
     def with_input(self, values: np.ndarray) -> Self:
         """With one more input, which comes first. The costly preconditioner is kept."""
@@ -78,6 +78,7 @@ class RidgeSolver:
         l2_penalties: np.ndarray,
         offset: np.ndarray | None = None,
         start: np.ndarray | None = None,
+        intercept_penalty: float = _FREE_INTERCEPT,
     ) -> np.ndarray:
         """Minimise Σ weight × loss(y, offset + xᵀw + intercept) + l2_penalty / 2 × ‖w‖².
 
@@ -92,10 +93,11 @@ class RidgeSolver:
         l2_penalties
             One per fit.
         offset
-            Raw predictions per row, toward which the fits are shrunk. With an offset, the
-            intercept has a weak ridge penalty.
+            Raw predictions per row, toward which the fits are shrunk.
         start
             Coefficients to start from.
+        intercept_penalty
+            The intercept's own ridge penalty.
 
         Returns
         -------
@@ -106,7 +108,7 @@ class RidgeSolver:
             if offset is None:
                 start[-1] = family.null_intercept(y @ (row_weights * 1.0), row_weights.sum(0))
         penalties = np.tile(l2_penalties, (len(start), 1))
-        penalties[-1] = _FREE_INTERCEPT if offset is None else _INTERCEPT_WITH_OFFSET
+        penalties[-1] = intercept_penalty
         n_chunks = -(-row_weights.size // _CELLS_AT_ONCE)
         solutions = []
         for fits in np.array_split(np.arange(len(l2_penalties)), n_chunks):

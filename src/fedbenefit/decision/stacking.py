@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.special import expit, logit
 
 from fedbenefit.core.findings import ConvergenceWarning
 from fedbenefit.decision.families import Family
@@ -13,18 +15,29 @@ from fedbenefit.decision.terms import Term, combined
 from fedbenefit.decision.training_data import TrainingData
 
 _MAX_STEPS = 20
+_FEDERATION_WORKS = 0.9
+_PENALTY_WITH_FEDERATION = 8.0  # a prior standard deviation of about 0.3 for its weight
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The stacking weights are shrunk toward `weights`, which are by [..., candidate]."""
+
+    weights: np.ndarray
+    l2_penalty: float
 
 
 class Stack:
     """Candidates with their stacking weights. The other folds choose the weights for a fold."""
 
-    def __init__(self, candidates: Sequence[Candidate], data: TrainingData) -> None:
-        self.candidates, self._family = candidates, data.family
+    def __init__(
+        self, candidates: Sequence[Candidate], data: TrainingData, prior: Prior | None = None
+    ) -> None:
+        self.candidates, self._family, self._y = candidates, data.family, data.outcome.values
         self._raw = np.dstack([candidate.out_of_fold for candidate in candidates])
         is_training = data.folds.of_row[:, None] != np.arange(data.folds.n_folds + 1)[:, None]
-        self.weights = stacking_weights(
-            data.family, self._raw, data.outcome.values, is_training * data.outcome.weights
-        )
+        self._row_weights = is_training * data.outcome.weights
+        self.weights = stacking_weights(data.family, self._raw, self._y, self._row_weights, prior)
         """By [repeat, fold, candidate]. One more fold holds out no row."""
         self.final_weights = self.weights[:, -1].mean(0)
 
@@ -44,11 +57,29 @@ class Stack:
             (term, weight) for candidate, weight in weighted for term in candidate.terms
         )
 
+    def prior_with(self, fine_tuned: Sequence[Candidate], federation_share: float) -> Prior:
+        """For a stack with these further candidates: start from the federation's own model.
+
+        Its weight is its share of all rows, times the probability that it predicts better than
+        this stack, by their out-of-fold likelihoods (pseudo-Bayesian model averaging).
+        """
+        own_loss = self._family.loss(self._y, self.weights @ self._raw.swapaxes(1, 2))
+        federation_loss = self._family.loss(self._y, fine_tuned[-1].out_of_fold)[:, None]
+        log_ratio = ((own_loss - federation_loss) * self._row_weights).sum(2, keepdims=True)
+        weight = federation_share * expit(logit(_FEDERATION_WORKS) + log_ratio)
+        between = np.zeros((*weight.shape[:2], len(fine_tuned) - 1))
+        weights = np.dstack([(1 - weight) * self.weights, between, weight])
+        return Prior(weights, _PENALTY_WITH_FEDERATION)
+
 
 def stacking_weights(
-    family: Family, raw: np.ndarray, y: np.ndarray, row_weights: np.ndarray
+    family: Family,
+    raw: np.ndarray,
+    y: np.ndarray,
+    row_weights: np.ndarray,
+    prior: Prior | None = None,
 ) -> np.ndarray:
-    """Minimise Σ row weight × loss(y, raw · w) + ½ ‖w − equal weights‖² over the simplex.
+    """Minimise Σ row weight × loss(y, raw · w) + l2_penalty / 2 × ‖w − prior‖² over the simplex.
 
     It is a projected Newton method with backtracking (Bertsekas 1982).
 
@@ -62,25 +93,30 @@ def stacking_weights(
         The outcome per row.
     row_weights
         By [repeat, fit, row].
+    prior
+        By default, a weak penalty toward equal weights.
 
     Returns
     -------
     The weights by [repeat, fit, candidate].
     """
     n_candidates, by_candidate = raw.shape[-1], raw.swapaxes(1, 2)
-    prior = np.full((*row_weights.shape[:2], n_candidates), 1 / n_candidates)
+    prior = prior or Prior(np.full(n_candidates, 1 / n_candidates), 1.0)
+    centre = np.broadcast_to(prior.weights, (*row_weights.shape[:2], n_candidates))
+    penalty = prior.l2_penalty
 
     def objective(weights: np.ndarray) -> np.ndarray:
         loss = (family.loss(y, weights @ by_candidate) * row_weights).sum(2)
-        return loss + ((weights - prior) ** 2).sum(2) / 2
+        return loss + penalty / 2 * ((weights - centre) ** 2).sum(2)
 
-    weights, loss = prior, objective(prior)
+    weights, loss = centre, objective(centre)
     for _ in range(_MAX_STEPS):
         row_gradient, row_hessian = family.gradient_hessian(y, weights @ by_candidate)
-        gradient = row_gradient * row_weights @ raw + weights - prior
+        gradient = row_gradient * row_weights @ raw + penalty * (weights - centre)
         by_fit = (row_hessian * row_weights).swapaxes(0, 1)
         hessian = np.stack([by_candidate * of_fit[:, None] @ raw for of_fit in by_fit], 1)
-        step = _minimum_on_simplex(weights, gradient, hessian + np.eye(n_candidates)) - weights
+        hessian += penalty * np.eye(n_candidates)
+        step = _minimum_on_simplex(weights, gradient, hessian) - weights
         for _ in range(20):
             new_loss = objective(weights + step)
             if not (rose := new_loss > loss + 1e-3).any():
@@ -101,7 +137,7 @@ def _minimum_on_simplex(at: np.ndarray, gradient: np.ndarray, hessian: np.ndarra
     matrix = np.concatenate([root.swapaxes(2, 3), heavy.repeat(at.shape[-1], 3)], 2)
     target = np.linalg.solve(root, hessian @ at[..., None] - gradient[..., None])
     target = np.concatenate([target, heavy], 2)[..., 0]
-    weights = np.empty_like(at)
+    weights = np.empty(at.shape)
     for fit in np.ndindex(at.shape[:2]):
         weights[fit] = nnls(matrix[fit], target[fit])[0]
     return weights / weights.sum(2, keepdims=True)

@@ -1,20 +1,23 @@
 """A dataset's decision as one file, and a client's model as another. Neither holds a pickle."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from fedbenefit.core.files import StrPath, read_arrays, write_arrays
 from fedbenefit.core.findings import Finding, condensed
 from fedbenefit.core.models import restore
 from fedbenefit.decision.assessment import Assessment
+from fedbenefit.decision.evidence import Evidence
 from fedbenefit.decision.model import SavedModel, SiteModel
 from fedbenefit.decision.results import SIDES, ClientResult, CurvePoint, Estimate, GroupRates
 from fedbenefit.decision.tables import checks_table, decision_tables
 
+_EVIDENCE: TypeAdapter[Evidence | None] = TypeAdapter(Evidence | None)
 _LAYOUT = 2
 """The version of a stored result's columns. A file without one has layout 1."""
 _ERRORS_OF_LAYOUT_1 = {
@@ -33,6 +36,8 @@ class Decision:
     synthetic: bool = False
     findings: list[Finding] = field(default_factory=list)
     """Those that are no single client's own."""
+    federation: SavedModel | None = None
+    """The model of all contributors."""
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = decision_tables(list(self.clients.values()), self.largest)
@@ -48,7 +53,7 @@ class Decision:
 
     def findings_of(self, client: str) -> list[Finding]:
         """Those that concern this client, and name no other."""
-        general = (finding for finding in self.findings if finding.client in ("", client))
+        general = (f for f in self.findings if f.client in ("", client) and not f.names_clients)
         return condensed([*general, *self.clients[client].findings])
 
     def save(self, path: StrPath) -> None:
@@ -66,9 +71,18 @@ class Decision:
                 "curves": list(map(asdict, assessment.curves)),
                 "findings": list(map(asdict, assessment.findings)),
                 "models": models,
+                "evidence": asdict(assessment.evidence) if assessment.evidence else None,
             }
-        header = {"layout": _LAYOUT, "dataset": self.dataset, "largest": self.largest}
+        header: dict[str, Any] = {
+            "layout": _LAYOUT,
+            "dataset": self.dataset,
+            "largest": self.largest,
+        }
         header |= {"synthetic": self.synthetic, "findings": list(map(asdict, self.findings))}
+        if self.federation:
+            entry, of_model = self.federation.model.stored(len(SIDES) * len(clients))
+            header["federation"] = entry, self.federation.encoding
+            arrays |= of_model
         write_arrays(path, header | {"sites": clients}, arrays)
 
     @classmethod
@@ -77,10 +91,8 @@ class Decision:
         clients = {}
         for i, (name, stored) in enumerate(header["sites"].items()):
             models = {}
-            for j, (side, (entry, encoding)) in enumerate(stored["models"].items()):
-                model = restore(entry, arrays, len(SIDES) * i + j)
-                assert isinstance(model, SiteModel)
-                models[side] = SavedModel(model, encoding)
+            for j, (side, entry) in enumerate(stored["models"].items()):
+                models[side] = _restored(entry, arrays, len(SIDES) * i + j)
             record = stored["row"] if "layout" in header else _migrated(stored["row"])
             clients[name] = Assessment(
                 ClientResult.from_record(record | {"client": name}),
@@ -88,9 +100,20 @@ class Decision:
                 list(map(CurvePoint.from_record, stored["curves"])),
                 models,
                 _findings(stored),
+                _EVIDENCE.validate_python(stored.get("evidence")),
             )
         dataset, largest, synthetic = header["dataset"], header["largest"], header["synthetic"]
-        return cls(dataset, clients, largest, synthetic, _findings(header))
+        federation = None
+        if "federation" in header:
+            federation = _restored(header["federation"], arrays, len(SIDES) * len(clients))
+        return cls(dataset, clients, largest, synthetic, _findings(header), federation)
+
+
+def _restored(stored: Sequence[Any], arrays: Mapping[str, np.ndarray], number: int) -> SavedModel:
+    entry, encoding = stored
+    model = restore(entry, arrays, number)
+    assert isinstance(model, SiteModel)
+    return SavedModel(model, encoding)
 
 
 def _migrated(record: Mapping[str, Any]) -> dict[str, Any]:

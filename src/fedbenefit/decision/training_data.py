@@ -14,7 +14,8 @@ from fedbenefit.decision.families import Family
 from fedbenefit.decision.outcome import Outcome
 from fedbenefit.decision.ridge import RidgeSolver
 
-N_FOLDS = 5
+SMALL = 150
+"""A client with fewer rows gets ten folds, since each row counts, and no trees."""
 
 
 class RepeatedFolds:
@@ -38,9 +39,10 @@ class RepeatedFolds:
 def stratified_folds(
     strata: np.ndarray, persons: np.ndarray, seed: int, name: str
 ) -> RepeatedFolds:
-    """A small client's result depends on the folds, so it gets more repeats."""
-    repeats = range(int(np.clip(8000 // len(strata), 1, 12)))
-    folds = Folds(N_FOLDS, seed)
+    """The fewer rows, the more the result depends on the folds, so they are repeated."""
+    is_small = len(strata) < SMALL
+    repeats = range(4 if is_small else int(np.clip(8000 // len(strata), 1, 12)))
+    folds = Folds(10 if is_small else 5, seed)
     return RepeatedFolds(np.array([folds.deal(strata, persons, name, i) for i in repeats]))
 
 

@@ -4,95 +4,182 @@ import math
 from dataclasses import replace
 from enum import StrEnum, auto
 
+from fedbenefit.decision.assessment import MIN_TESTED, MIN_TESTED_PER_CLASS
 from fedbenefit.decision.borrowing import Borrowed
-from fedbenefit.decision.results import ClientResult, Estimate, ModelMetrics
+from fedbenefit.decision.evidence import Evidence
+from fedbenefit.decision.expected_gain import (
+    FITTED,
+    Constants,
+    GainDistribution,
+    gain_distribution,
+    scenario_probabilities,
+)
+from fedbenefit.decision.inference import ONE_SIDED_Z
+from fedbenefit.decision.results import ClientResult, ModelMetrics, Z
+
+_JOIN, _LEAN, _LITTLE, _STAY = 0.8, 0.7, 0.6, 0.2
+"""The probabilities that the verdicts ask for."""
+_USEFUL_AUC = 0.6
+_POWER_Z = 0.84  # for 80%
 
 
 class Reason(StrEnum):
     """The rules, in the order in which they are tried."""
 
-    TOO_FEW_ROWS = auto()
     NO_FEDERATION = auto()
     NO_USEFUL_MODEL = auto()
+    NO_USEFUL_MODEL_ANYWHERE = auto()
+    NOTHING_TO_BORROW = auto()
     ONLY_JOINED_KEEPS_LIMIT = auto()
     ONLY_ALONE_KEEPS_LIMIT = auto()
-    CLEAR_LOSS = auto()
-    UNDER_MARGIN = auto()
+    LIKELY_LOSS = auto()
     LESS_FAIR = auto()
-    CLEAR_GAIN = auto()
-    BETTER_RISKS = auto()
-    BETTER_RISKS_ELSEWHERE = auto()
+    CHECKED_GAIN = auto()
+    PROBABLE_GAIN = auto()
+    UNCHECKED_GAIN = auto()
+    UNDER_MARGIN = auto()
     TOO_UNCERTAIN = auto()
 
 
-# With each rule's verdict, and whose evidence that rests on.
 _VERDICTS = {
-    Reason.TOO_FEW_ROWS: ("no_verdict", ""),
-    Reason.NO_FEDERATION: ("no_verdict", ""),
-    Reason.NO_USEFUL_MODEL: ("no_verdict", ""),
-    Reason.ONLY_JOINED_KEEPS_LIMIT: ("join", "own"),
-    Reason.ONLY_ALONE_KEEPS_LIMIT: ("stay", "own"),
-    Reason.CLEAR_LOSS: ("stay", "own"),
-    Reason.UNDER_MARGIN: ("little_gain", "own"),
-    Reason.LESS_FAIR: ("unclear", ""),
-    Reason.CLEAR_GAIN: ("join", "own"),
-    Reason.BETTER_RISKS: ("lean_join", "own"),
-    Reason.BETTER_RISKS_ELSEWHERE: ("lean_join", "borrowed"),
-    Reason.TOO_UNCERTAIN: ("unclear", ""),
+    Reason.NO_FEDERATION: "no_verdict",
+    Reason.NO_USEFUL_MODEL: "no_verdict",
+    Reason.NO_USEFUL_MODEL_ANYWHERE: "no_verdict",
+    Reason.NOTHING_TO_BORROW: "unclear",
+    Reason.ONLY_JOINED_KEEPS_LIMIT: "join",
+    Reason.ONLY_ALONE_KEEPS_LIMIT: "stay",
+    Reason.LIKELY_LOSS: "stay",
+    Reason.LESS_FAIR: "unclear",
+    Reason.CHECKED_GAIN: "join",
+    Reason.PROBABLE_GAIN: "lean_join",
+    Reason.UNCHECKED_GAIN: "lean_join",
+    Reason.UNDER_MARGIN: "little_gain",
+    Reason.TOO_UNCERTAIN: "unclear",
 }
 
 
-def with_verdict(result: ClientResult, borrowed: Borrowed) -> ClientResult:
-    """The result with its `verdict`, `reason` and `evidence`."""
+def with_verdict(
+    result: ClientResult,
+    evidence: Evidence | None,
+    borrowed: Borrowed,
+    constants: Constants = FITTED,
+) -> ClientResult:
+    """Conclude a client's assessment.
+
+    Parameters
+    ----------
+    result
+        Its figures.
+    evidence
+        What its rows say about the expected gain, or None if there is no federation.
+    borrowed
+        What the other clients' results say.
+    constants
+        Those of the expected gain.
+
+    Returns
+    -------
+    The result with its expected gain, its verdict and what to do meanwhile.
+    """
     result = replace(result, borrowed_gain=borrowed.gain, borrowed_brier_gain=borrowed.brier_gain)
-    reason = _reason(result)
-    verdict, evidence = _VERDICTS[reason]
-    return replace(result, verdict=verdict, reason=reason.value, evidence=evidence)
+    if evidence is None:
+        use = "alone" if result.alone and result.alone.beats_guessing else "neither"
+        return replace(result, verdict="no_verdict", reason=Reason.NO_FEDERATION.value, use=use)
+    gain = gain_distribution(evidence, result.gain, borrowed, constants)
+    if gain:
+        chance = round(1 - gain.below(0), 4)
+        result = replace(result, expected_gain=gain.estimate(), chance_better=chance)
+    reason = _without_useful_model(result, evidence, borrowed) or _reason(result, evidence, gain)
+    verdict, source = _VERDICTS[reason], "own"
+    if not result.gain or reason in (Reason.UNCHECKED_GAIN, Reason.NO_USEFUL_MODEL_ANYWHERE):
+        source = "borrowed"
+    return replace(
+        result,
+        verdict=verdict,
+        reason=reason.value,
+        evidence=source if gain else "",
+        use=_model_to_use(result, reason),
+        people_needed=_people_needed(result, reason, borrowed),
+    )
 
 
-def breaks_limit(result: ClientResult, side: ModelMetrics) -> bool:
+def breaks_limit(result: ClientResult, side: ModelMetrics | None) -> bool:
     """Whether that side's gap is clearly above an enforced limit."""
-    return bool(result.limit_enforced) and (side.gap_low or 0) > (result.limit or 0)
+    return bool(side and result.limit_enforced and (side.gap_low or 0) > (result.limit or 0))
 
 
-def rows_needed(gain: Estimate, n: int, margin: float) -> int:
-    """If the gain held, the size at which its interval would clear 0 or stay under the margin."""
-    distance = max(abs(gain.value), margin - gain.value, 1e-3)
-    rows = n * max((gain.high - gain.value) / distance, 1.1) ** 2
-    unit = 10 ** max(int(math.log10(rows)) - 1, 1)
-    return math.ceil(rows / unit) * unit
+def _without_useful_model(
+    result: ClientResult, evidence: Evidence, borrowed: Borrowed
+) -> Reason | None:
+    """Usefulness is judged by the risks. A small client is judged on the consortium's evidence."""
+    sides = result.sides.values()
+    if any(side.beats_guessing for side in sides):
+        return None
+    if sides and result.n and result.positives:
+        # The standard error of an AUC near 0.5
+        error = math.sqrt((result.n + 1) / (12 * result.positives * (result.n - result.positives)))
+        if all((side.auc or 0) + Z * error < _USEFUL_AUC for side in sides):
+            return Reason.NO_USEFUL_MODEL
+    if borrowed.z_per_root_row and borrowed.federation_z < ONE_SIDED_Z:
+        return None if evidence.federation_works else Reason.NO_USEFUL_MODEL_ANYWHERE
+    return None
 
 
-def _reason(result: ClientResult) -> Reason:
-    if result.obstacle:
-        return Reason(result.obstacle)
-    alone, joined, gain, brier_gain = result.alone, result.joined, result.gain, result.brier_gain
-    assert alone and joined and gain and brier_gain
-    if not (alone.beats_guessing or joined.beats_guessing):
-        return Reason.NO_USEFUL_MODEL
-    if breaks_limit(result, alone) and _usefully_keeps_limit(result, joined):
+def _reason(result: ClientResult, evidence: Evidence, gain: GainDistribution | None) -> Reason:
+    expected, chance, margin = result.expected_gain, result.chance_better or 0, result.margin
+    if not (gain and expected):
+        return Reason.NOTHING_TO_BORROW
+    alone_breaks, joined_breaks = (breaks_limit(result, s) for s in (result.alone, result.joined))
+    if alone_breaks and _usefully_keeps_limit(result, result.joined):
         return Reason.ONLY_JOINED_KEEPS_LIMIT
-    if breaks_limit(result, joined) and _usefully_keeps_limit(result, alone):
+    if joined_breaks and _usefully_keeps_limit(result, result.alone):
         return Reason.ONLY_ALONE_KEEPS_LIMIT
-    if gain.high < 0:
-        return Reason.CLEAR_LOSS
-    if gain.high < result.margin:
+    if (result.gain and result.gain.high < 0) or (chance < _STAY and expected.value < -margin):
+        return Reason.LIKELY_LOSS
+    if expected.value >= margin and chance >= _LEAN:
+        if joined_breaks and not alone_breaks:
+            return Reason.LESS_FAIR
+        if result.gain and evidence.federation_works:
+            return Reason.CHECKED_GAIN if chance >= _JOIN else Reason.PROBABLE_GAIN
+        if scenario_probabilities(evidence)[0] >= 0.5:
+            return Reason.UNCHECKED_GAIN
+    # A client that cannot be tested has too much at stake to be told that it does not matter.
+    if gain.below(margin) >= _LITTLE and (result.gain or expected.value > -margin):
         return Reason.UNDER_MARGIN
-    if breaks_limit(result, joined) and not breaks_limit(result, alone):
-        return Reason.LESS_FAIR
-    if gain.low > 0:
-        return Reason.CLEAR_GAIN
-    if gain.value >= 0 and brier_gain.value >= 0:
-        if brier_gain.low > 0:
-            return Reason.BETTER_RISKS
-        # The others' gains say nothing about a client that is unlike them.
-        borrowed = result.borrowed_brier_gain
-        if borrowed and borrowed.low > 0 and result.federation_adds:
-            return Reason.BETTER_RISKS_ELSEWHERE
     return Reason.TOO_UNCERTAIN
 
 
-def _usefully_keeps_limit(result: ClientResult, side: ModelMetrics) -> bool:
+def _usefully_keeps_limit(result: ClientResult, side: ModelMetrics | None) -> bool:
     """A constant decision keeps every limit, so that alone is no merit."""
-    is_useful = side.beats_guessing and side.score > (result.guessing or 0) + result.margin
+    if not (side and side.beats_guessing):
+        return False
+    is_useful = side.score > (result.guessing or 0) + result.margin
     return is_useful and (side.gap or 0) <= (result.limit or 0)
+
+
+def _model_to_use(result: ClientResult, reason: Reason) -> str:
+    verdict = _VERDICTS[reason]
+    if verdict == "no_verdict" or reason == Reason.NOTHING_TO_BORROW:
+        return "neither"
+    if verdict in ("join", "lean_join"):
+        return "joined"
+    if reason == Reason.TOO_UNCERTAIN and (result.chance_better or 0) > 0.5:
+        return "joined"
+    return "alone" if result.alone or reason == Reason.UNDER_MARGIN else "neither"
+
+
+def _people_needed(result: ClientResult, reason: Reason, borrowed: Borrowed) -> int | None:
+    """How many more people would settle an open verdict, if they are like those so far."""
+    n, positives, expected = result.n or 0, result.positives or 0, result.expected_gain
+    if _VERDICTS[reason] not in ("lean_join", "unclear") or reason == Reason.LESS_FAIR:
+        return None
+    rarer_share = (min(positives, n - positives) + 0.5) / (n + 1)
+    sizes = [1.2 * n, MIN_TESTED, MIN_TESTED_PER_CLASS / rarer_share]
+    if reason == Reason.UNCHECKED_GAIN and borrowed.z_per_root_row > 0:
+        sizes.append(((ONE_SIDED_Z + _POWER_Z) / borrowed.z_per_root_row) ** 2)
+    elif expected and result.gain:
+        distance = max(abs(expected.value), result.margin / 2, 1e-3)
+        sizes.append(n * (_POWER_Z * expected.standard_error / distance) ** 2)
+    more = max(max(sizes) - n, 1)
+    unit = max(10 ** (int(math.log10(more)) - 1), 5)
+    return math.ceil(more / unit) * unit

@@ -64,6 +64,8 @@ def local_statistics(
         raise Refusal("it has too few rows to send sums of them.")
     if any(_READS.get(e["kind"], "") != config.kinds.get(e["column"]) for e in encoding):
         raise Refusal("the server's encoding does not fit the columns that it summarised.")
+    # A group's counts would take the place of its own.
+    request["counts"] = None
     return federate.local_statistics(client, config, encoding=encoding, **request)
 
 
@@ -74,7 +76,7 @@ def assessment(
     """The whole assessment waits on disk for the last message, in case the node restarts."""
     assessed = decide.assessment(_client(node, flags, config), config=config, **request)
     Decision(run, {node.client: assessed}, "").save(Path(node.folder, _PENDING))
-    return _disclosed(node, config, assessed.result)
+    return _disclosed(node, config, assessed)
 
 
 def conclusion(
@@ -93,7 +95,7 @@ def conclusion(
     pending.unlink()
     log_findings(each for each in concluded.findings if each not in own.table.findings)
     print(f"{node.client}: {concluded.result.text}", flush=True)
-    return _disclosed(node, config, concluded.result)
+    return _disclosed(node, config, concluded)
 
 
 def _publish(
@@ -111,8 +113,9 @@ def _publish(
     publish_site(decision, study, reading | {"attributes": attributes}, Path(node.out))
 
 
-def _disclosed(node: NodeConfig, config: DecisionConfig, result: ClientResult) -> Assessment:
+def _disclosed(node: NodeConfig, config: DecisionConfig, assessed: Assessment) -> Assessment:
     """The site's own sentences stay here, since they can name a small group."""
+    result = assessed.result
     if node.private or (result.n or 0) < max(node.cell, config.min_cell):
         withheld = ClientResult(
             client=result.client,
@@ -129,7 +132,7 @@ def _disclosed(node: NodeConfig, config: DecisionConfig, result: ClientResult) -
     text = ""
     if result.verdict:
         text = f"{VERDICTS[result.verdict].words}. The site's own page gives the reasons."
-    return Assessment(replace(result.as_sent(), text=text))
+    return Assessment(replace(result.as_sent(), text=text), shared=assessed.shared)
 
 
 def _client(node: NodeConfig, flags: Flags, config: DecisionConfig) -> Client:

@@ -18,13 +18,14 @@ from fedbenefit.core.names import listed
 from fedbenefit.data.agreement import disagreements
 from fedbenefit.data.inputs import decision_config
 from fedbenefit.data.values import key_of
-from fedbenefit.decision.stored import Decision
+from fedbenefit.decision.stored import Decision, save_model
 from fedbenefit.flower.deciding import survey
 from fedbenefit.flower.jobs import Decide
 from fedbenefit.flower.own_file import study_of
 from fedbenefit.pipeline import decide as stage
 from fedbenefit.pipeline.clients import Answer, Clients, Requests
 from fedbenefit.pipeline.federate import summary
+from fedbenefit.pipeline.plan import Plan
 from fedbenefit.report import html
 
 Ask = Callable[..., dict[str, Any]]
@@ -149,7 +150,12 @@ def _objectives(task: Decide, study: Study) -> dict[str, str]:
 
 
 _TABLES = ("decision", "decision_summary", "data_checks")
-FILES = (*(f"tables/{name}.csv" for name in _TABLES), "warnings.txt", "report.html")
+FILES = (
+    *(f"tables/{name}.csv" for name in _TABLES),
+    "warnings.txt",
+    "report.html",
+    "federation.npz",
+)
 
 
 def _write(decision: Decision, study: Study, warnings: list[str], out: Path) -> None:
@@ -160,5 +166,8 @@ def _write(decision: Decision, study: Study, warnings: list[str], out: Path) -> 
     with hold(out), writing(out, FILES):
         for name in _TABLES:
             write_table(tables[name], out / "tables" / f"{name}.csv")
+        (out / "federation.npz").unlink(missing_ok=True)
+        if decision.federation:
+            save_model(out / "federation.npz", decision.federation, Plan(study).reading)
         write_text(out / "warnings.txt", "".join(f"{text}\n" for text in warnings))
         write_text(out / "report.html", html.render(tables, [], {}, origin))

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 Answer = TypeVar("Answer")
 Requests = Mapping[str, Mapping[str, Any]]
 """By client: a question's keyword arguments."""
+Contributors = Mapping[str, tuple[str, ...]]
+"""Each contributor's clients. A large client is a contributor under its own name."""
 
 
 def _absent(*_: object) -> NoReturn:
@@ -56,6 +58,8 @@ class Clients(ABC):
     groups: dict[str, list[str]]
     encodings: Mapping[str, list[dict[str, Any]]]
     synthetic = False
+    forms_groups = False
+    """Whether `sum` can total a group without showing its members' parts to anybody else."""
 
     @abstractmethod
     def ask(self, question: Callable[..., Answer], requests: Requests) -> dict[str, Answer]:
@@ -67,9 +71,19 @@ class Clients(ABC):
         """For a question that is worth a process of its own."""
         return self.ask(question, requests)
 
-    def sum(self, question: Callable[..., Answer], requests: Requests) -> dict[str, Answer]:
-        """One total for each contributor, for a question whose answers are sums over rows."""
-        return self.ask(question, requests)
+    def sum(
+        self, question: Callable[..., Answer], requests: Requests, contributors: Contributors
+    ) -> dict[str, Answer]:
+        """One total for each contributor that has a request. An answer is a dataclass of arrays."""
+        totals: dict[str, Any] = {}
+        owners = {client: name for name in requests for client in contributors[name]}
+        answers = self.ask(question, {client: requests[name] for client, name in owners.items()})
+        for client, answer in answers.items():
+            if (name := owners[client]) in totals:
+                parts = zip(vars(totals[name]).values(), vars(answer).values(), strict=True)
+                answer = type(answer)(*(total + part for total, part in parts))
+            totals[name] = answer
+        return totals
 
 
 class _InThisProcess(Clients):
@@ -89,6 +103,8 @@ class _InThisProcess(Clients):
 class LocalTables(_InThisProcess):
     """The clients of one table that has the column CLIENT."""
 
+    forms_groups = True
+
     def __init__(
         self,
         dataset: str,
@@ -98,11 +114,15 @@ class LocalTables(_InThisProcess):
         synthetic: bool = False,
         findings: Sequence[Finding] = (),
     ) -> None:
-        self.findings = findings
+        self._rows, self.findings = rows, findings
         self.dataset, self.cores, self.synthetic = dataset, cores, synthetic
         places = rows.groupby(CLIENT, sort=False, observed=True).indices
         self.by_name = {str(c): Client(str(c), table=partial(rows.take, places[c])) for c in places}
         self.names = list(self.by_name)
+
+    def pooled(self, name: str, members: Sequence[str]) -> Client:
+        """One client with the rows of several."""
+        return Client(name, table=lambda: self._rows[self._rows[CLIENT].isin(members)])
 
 
 class LocalClients(_InThisProcess):

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.parallel import one_thread
-from fedbenefit.data.checks.client import repaired
 from fedbenefit.data.checks.leaks import leak_findings
 from fedbenefit.data.values import key_of
 from fedbenefit.decision.assessment import Assessment, assess
@@ -16,13 +15,18 @@ from fedbenefit.decision.borrowing import Borrowed, borrow
 from fedbenefit.decision.convergence import convergence_findings
 from fedbenefit.decision.cross_validation import CrossValidation
 from fedbenefit.decision.fairness.groups import choose_attribute
+from fedbenefit.decision.families import Binomial
+from fedbenefit.decision.federation.disclosure import ClientSummary
 from fedbenefit.decision.federation.model import FederationModel
 from fedbenefit.decision.goal import Goal, choose_goal
 from fedbenefit.decision.stored import Decision
+from fedbenefit.decision.untested import federation_as_saved
 from fedbenefit.decision.verdicts import with_verdict
 from fedbenefit.pipeline.clients import Client, Clients, LocalTables
-from fedbenefit.pipeline.federate import federate, summary
+from fedbenefit.pipeline.federate import checked_rows, federate, summary
 from fedbenefit.report.explanations import explained
+
+_CURVE_LENDERS = 8
 
 
 @one_thread()
@@ -44,10 +48,12 @@ def decide(clients: Clients, config: DecisionConfig, objectives: Mapping[str, st
     Each client's assessment, as far as it discloses that.
     """
     summaries = clients.ask(summary, {name: {"config": config} for name in clients.names})
-    goal = choose_goal(config, summaries.values())
-    federation = federate(clients, config, goal.family, summaries)
+    federation = federate(clients, config, Binomial(), summaries)
+    base_rate = federation.model.base_rate if federation.model else 0.5
+    goal, lenders = choose_goal(config, summaries.values(), base_rate), _curve_lenders(summaries)
 
     objective_of = {key_of(name): attribute for name, attribute in objectives.items()}
+    contributing = set(federation.contributing)
     requests = {
         name: {
             "config": config,
@@ -55,13 +61,15 @@ def decide(clients: Clients, config: DecisionConfig, objectives: Mapping[str, st
             "objective": objective_of.get(key_of(name), ""),
             "federation": federation.models.get(name),
             "without_largest": federation.models_without_largest.get(name),
-            "contributed": name in federation.contributors,
+            "contributed": name in contributing,
+            "with_curve": name in lenders,
         }
         for name in clients.names
     }
     assessments = clients.ask_in_parallel(assessment, requests)
 
-    borrowed = borrow(each.result for each in assessments.values())
+    shared = {name: each.shared for name, each in assessments.items() if each.shared}
+    borrowed = borrow((each.result for each in assessments.values()), shared)
     concluded = clients.ask(
         conclusion,
         {name: {"assessed": assessments[name], "borrowed": borrowed[name]} for name in assessments},
@@ -69,7 +77,17 @@ def decide(clients: Clients, config: DecisionConfig, objectives: Mapping[str, st
     findings = list(federation.findings)
     if isinstance(clients, LocalTables):
         findings += clients.findings
-    return Decision(clients.dataset, concluded, federation.largest, clients.synthetic, findings)
+    model = federation_as_saved(federation.model, goal) if federation.model else None
+    return Decision(
+        clients.dataset, concluded, federation.largest, clients.synthetic, findings, model
+    )
+
+
+def _curve_lenders(summaries: Mapping[str, ClientSummary]) -> list[str]:
+    """The largest clients, if some other may be too small for cross-validation."""
+    if all(summary.contributes for summary in summaries.values()):
+        return []
+    return sorted(summaries, key=lambda name: (-(summaries[name].n or 0), name))[:_CURVE_LENDERS]
 
 
 def assessment(
@@ -80,19 +98,21 @@ def assessment(
     federation: FederationModel | None,
     without_largest: FederationModel | None,
     contributed: bool,
+    with_curve: bool,
 ) -> Assessment:
     """Question: how do the client's best models compare, alone and joined?"""
-    rows, findings = repaired(client.table(), config.kinds, client.name)
-    findings += leak_findings(rows, config.kinds, client.name)
+    rows, findings = checked_rows(client, config)
+    findings = findings + leak_findings(rows, config.kinds, client.name)
     outcome = goal.family.outcome(rows)
     membership = choose_attribute(rows, config.attributes, objective, outcome, goal.notion)
     own = CrossValidation(client.name, rows, config.kinds, goal.family, membership, config.seed)
     with convergence_findings(client.name) as of_solvers:
-        assessed = assess(own, goal, federation, without_largest)
+        assessed = assess(own, goal, federation, without_largest, with_curve=with_curve)
     result = replace(assessed.result, margin=config.margin, contributed=contributed)
     return replace(assessed, result=result, findings=[*findings, *assessed.findings, *of_solvers])
 
 
 def conclusion(client: Client, assessed: Assessment, borrowed: Borrowed) -> Assessment:
     """Question: given the other clients' evidence, what is the verdict?"""
-    return replace(assessed, result=explained(with_verdict(assessed.result, borrowed)))
+    result = with_verdict(assessed.result, assessed.evidence, borrowed)
+    return replace(assessed, result=explained(result))

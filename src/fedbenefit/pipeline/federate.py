@@ -4,25 +4,39 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.findings import Finding
 from fedbenefit.core.rows import width_of
 from fedbenefit.data.checks.client import repaired
-from fedbenefit.data.encoding import Encoding
+from fedbenefit.data.encoding import Encoding, encode
 from fedbenefit.decision.convergence import convergence_findings
 from fedbenefit.decision.families import Family
+from fedbenefit.decision.federation.contributors import form_groups
 from fedbenefit.decision.federation.disclosure import (
     ClientSummary,
     merged_encoding,
-    shareable_inputs,
     summarise,
 )
-from fedbenefit.decision.federation.fit import MAX_NEWTON_WIDTH, contributor_folds, fit_federation
+from fedbenefit.decision.federation.fit import (
+    MAX_FOLDS,
+    MAX_NEWTON_WIDTH,
+    Point,
+    balanced_sets,
+    fit_federation,
+)
+from fedbenefit.decision.federation.intercept import Intercepts
 from fedbenefit.decision.federation.model import FederationModel
 from fedbenefit.decision.federation.reversal import reversal_finding, reversed_clients
 from fedbenefit.decision.federation.statistics import HessianKind, LocalObjective, Statistics
-from fedbenefit.pipeline.clients import Client, Clients
+from fedbenefit.decision.federation.suppression import (
+    GroupCounts,
+    member_counts,
+    suppress,
+    suppress_in_group,
+)
+from fedbenefit.pipeline.clients import Client, Clients, Contributors, LocalTables
 
 _TWO_SITES = Finding(
     check="one_partner",
@@ -38,11 +52,13 @@ _FEW_CONTRIBUTORS = Finding(
 
 @dataclass(frozen=True)
 class Federation:
-    """The models by client. None of a client's own has seen its rows."""
-
-    contributors: list[str]
+    contributing: list[str]
+    """The clients whose rows are in its models."""
     largest: str
+    model: FederationModel | None = None
+    """That of all contributors."""
     models: dict[str, FederationModel] = field(default_factory=dict)
+    """By client. None has seen that client's rows, nor have those without the largest."""
     models_without_largest: dict[str, FederationModel] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
 
@@ -50,48 +66,100 @@ class Federation:
 def federate(
     clients: Clients, config: DecisionConfig, family: Family, summaries: Mapping[str, ClientSummary]
 ) -> Federation:
-    """Fit, for each client in `summaries`, the model of the other contributors."""
-    encoding = merged_encoding(summaries, config.kinds)
-    width = width_of(encoding)
-
-    def ask(coefficients: Mapping[str, np.ndarray], hessian: HessianKind) -> dict[str, Statistics]:
-        request = {"config": config, "family": family, "encoding": encoding, "hessian": hessian}
-        requests = {name: {**request, "coefficients": coefficients[name]} for name in coefficients}
-        return clients.sum(local_statistics, requests)
-
+    """Fit the model of all contributors, and for each client in `summaries` that of the others."""
     sizes = {name: each.n or 0 for name, each in summaries.items() if each.contributes}
+    largest_first = sorted(sizes, key=lambda name: (-sizes[name], name))
+    groups = form_groups(summaries, config.min_cell) if clients.forms_groups else {}
+    contributors = {name: (name,) for name in sizes} | groups
+    encoding = merged_encoding(
+        {**summaries, **_summaries_of(groups, clients, config)}, config.kinds
+    )
+    if not (width := width_of(encoding)):
+        return Federation([], "")
+    request = {"config": config, "family": family, "encoding": encoding}
+    counts = clients.sum(group_counts, dict.fromkeys(groups, request), groups) if groups else {}
+    for name, total in counts.items():
+        if total.pass_the_rules(width, config.min_cell):
+            sizes[name] = int(total.people)
+
+    def ask(points: Mapping[str, Point], hessian: HessianKind) -> dict[str, Statistics]:
+        requests = {
+            name: {**request, "point": point, "hessian": hessian, "counts": counts.get(name)}
+            for name, point in points.items()
+        }
+        return clients.sum(local_statistics, requests, contributors)
+
     findings = []
-    if len(sizes) >= 3 and width:
-        kind: HessianKind = "diagonal" if width > MAX_NEWTON_WIDTH else "each"
-        for name in reversed_clients(ask(dict.fromkeys(sizes, np.zeros((1, width))), kind)):
-            findings.append(reversal_finding(name, left_out=True))
+    if len(sizes) >= 3:
+        at_zero = dict.fromkeys(sizes, (np.zeros((1, width)), Intercepts.initial(1)))
+        for name in reversed_clients(
+            ask(at_zero, "diagonal" if width > MAX_NEWTON_WIDTH else "each")
+        ):
+            findings += [reversal_finding(client, left_out=True) for client in contributors[name]]
             del sizes[name]
-    if len(sizes) in (1, 2):
+    if not sizes:
+        return Federation([], "", findings=findings)
+    if len(sizes) <= 2 and sizes.keys() - groups.keys():
         findings.append(_TWO_SITES if len(summaries) == 2 else _FEW_CONTRIBUTORS)
 
-    largest = min(sizes, key=lambda name: (-sizes[name], name), default="")
-    fold_of = {name: fold for fold in contributor_folds(sizes) for name in fold}
-    others = {name: frozenset(sizes).difference(fold_of.get(name, ())) for name in summaries}
+    everybody, largest = frozenset(sizes), next((n for n in largest_first if n in sizes), "")
+    others = dict.fromkeys(summaries, everybody)
+    for fold in balanced_sets(sizes, MAX_FOLDS):
+        others |= {client: everybody - fold for name in fold for client in contributors[name]}
     fewer = {name: members - {largest} for name, members in others.items()}
-    wanted = sorted(filter(None, {*others.values(), *fewer.values()}), key=sorted)
-    if not (wanted and width):
-        return Federation(list(sizes), largest, findings=findings)
+    wanted = sorted(filter(None, {everybody, *others.values(), *fewer.values()}), key=sorted)
     with convergence_findings() as of_solver:
-        solutions = fit_federation(ask, wanted, sizes, width)
-    fitted = {key: FederationModel(encoding, w) for key, w in zip(wanted, solutions, strict=True)}
+        coefficients, intercepts = fit_federation(ask, wanted, width)
+    fitted = {
+        members: FederationModel(
+            encoding,
+            np.append(coefficients[i], intercepts.mean[i]),
+            float(intercepts.variance[i]),
+            float(intercepts.base_rate[i]),
+            round(intercepts.n_rows[i]),
+        )
+        for i, members in enumerate(wanted)
+    }
     return Federation(
-        list(sizes),
+        [client for name in sizes for client in contributors[name]],
         largest,
+        fitted[everybody],
         {name: fitted[members] for name, members in others.items() if members},
         {name: fitted[members] for name, members in fewer.items() if members},
         findings + of_solver,
     )
 
 
+def _summaries_of(
+    groups: Contributors, clients: Clients, config: DecisionConfig
+) -> dict[str, ClientSummary]:
+    if not isinstance(clients, LocalTables):
+        return {}
+    return {
+        name: summary(clients.pooled(name, members), config) for name, members in groups.items()
+    }
+
+
+def checked_rows(client: Client, config: DecisionConfig) -> tuple[pd.DataFrame, list[Finding]]:
+    """The client's rows without wild values and with copies marked, and what was found."""
+    if client.cache.get("kinds") is not config.kinds:
+        client.cache["checked"] = repaired(client.table(), config.kinds, client.name)
+        client.cache["kinds"] = config.kinds
+    return client.cache["checked"]
+
+
 def summary(client: Client, config: DecisionConfig) -> ClientSummary:
     """Question: the counts, levels and scales that are not too small to give."""
-    rows = repaired(client.table(), config.kinds, client.name)[0]
+    rows = checked_rows(client, config)[0]
     return summarise(rows, config.kinds, max(config.min_cell, client.min_cell))
+
+
+def group_counts(
+    client: Client, config: DecisionConfig, family: Family, encoding: Encoding
+) -> GroupCounts:
+    """Question for a group's member, whose answer is only ever seen in the group's total."""
+    rows = checked_rows(client, config)[0]
+    return member_counts(encode(rows, encoding), encoding, family, family.outcome(rows))
 
 
 def local_statistics(
@@ -99,13 +167,18 @@ def local_statistics(
     config: DecisionConfig,
     family: Family,
     encoding: Encoding,
-    coefficients: np.ndarray,
+    point: Point,
     hessian: HessianKind,
+    counts: GroupCounts | None,
 ) -> Statistics:
-    """Question: the loss, gradient and Hessian at these coefficients."""
+    """Question: the loss, gradient and Hessian at a point. A group's member gets its `counts`."""
     if client.cache.get("encoding") is not encoding:
-        rows = repaired(client.table(), config.kinds, client.name)[0]
-        inputs = shareable_inputs(rows, encoding, max(config.min_cell, client.min_cell))
-        client.cache["objective"] = LocalObjective(inputs, family.outcome(rows), family)
+        rows, min_cell = checked_rows(client, config)[0], max(config.min_cell, client.min_cell)
+        inputs, outcome = encode(rows, encoding), family.outcome(rows)
+        if counts:
+            suppress_in_group(inputs, encoding, counts, min_cell)
+        else:
+            suppress(inputs, encoding, outcome.persons, min_cell)
+        client.cache["objective"] = LocalObjective(inputs, outcome, family)
         client.cache["encoding"] = encoding
-    return client.cache["objective"].statistics(coefficients, hessian)
+    return client.cache["objective"].statistics(*point, hessian)

@@ -32,6 +32,8 @@ DECISION_TABLES = (
 )
 # Only the rows name the sites, so this listing stands for their files among a rule's outputs.
 SITE_LISTING = "decision/sites.json"
+LISTED = ("sites/", "federation")
+"""How the names of those files start. Not every run has a federation's model."""
 
 
 class Plan:

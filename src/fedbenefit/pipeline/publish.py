@@ -13,6 +13,7 @@ from fedbenefit.core.files import slug, write_text
 from fedbenefit.core.lock import hold
 from fedbenefit.core.manifest import Manifest, writing
 from fedbenefit.decision.stored import Decision, save_model
+from fedbenefit.pipeline.plan import LISTED
 
 if TYPE_CHECKING:
     from fedbenefit.pipeline.plan import Plan
@@ -110,10 +111,13 @@ def write_sites(
     reading: Mapping[str, Any],
     folder: Path,
 ) -> list[Path]:
-    """Each site's page and models under `sites/`, in place of earlier ones. Returns the files."""
+    """Replace the sites' folders and the federation's model. Returns the files."""
     names = _site_files(decisions)
-    with writing(folder, names, within=("sites/",)):
+    with writing(folder, names, within=LISTED):
         for decision in decisions:
+            if decision.federation:
+                file = folder / _federation_file(decisions, decision)
+                save_model(file, decision.federation, reading)
             for client in decision.clients:
                 own = folder / _site_folder(decisions, decision, client)
                 _write_site(decision, client, study, reading, own)
@@ -125,8 +129,13 @@ def _site_folder(decisions: Sequence[Decision], decision: Decision, client: str)
     return f"{parent}/{folder_name(client)}"
 
 
+def _federation_file(decisions: Sequence[Decision], decision: Decision) -> str:
+    return f"federation/{decision.dataset}.npz" if len(decisions) > 1 else "federation.npz"
+
+
 def _site_files(decisions: Sequence[Decision]) -> list[str]:
-    return [
+    models = [_federation_file(decisions, each) for each in decisions if each.federation]
+    return models + [
         f"{_site_folder(decisions, decision, client)}/{name}"
         for decision in decisions
         for client in decision.clients

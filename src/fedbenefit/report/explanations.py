@@ -1,75 +1,133 @@
-"""The sentences that explain a site's verdict: the columns `text` and `limit_note`."""
+"""The sentences that explain a site's verdict: the columns `text`, `next_step` and `limit_note`."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 from fedbenefit.core.notions import NOTIONS
-from fedbenefit.decision.assessment import MIN_PEOPLE_PER_CLASS
+from fedbenefit.decision.assessment import MIN_TESTED, MIN_TESTED_PER_CLASS
 from fedbenefit.decision.fairness.groups import MIN_GROUP_ROWS
 from fedbenefit.decision.measures import MEASURES
 from fedbenefit.decision.results import ClientResult
-from fedbenefit.decision.verdicts import Reason, breaks_limit, rows_needed
+from fedbenefit.decision.verdicts import Reason, breaks_limit
 from fedbenefit.report.templating import points
 
-_BETTER_RISKS = "Lean toward joining: the predicted risks are clearly better"
 _OPENINGS = {
-    Reason.TOO_FEW_ROWS: f"No verdict: the site has under {MIN_PEOPLE_PER_CLASS} people in one of "
-    "the two classes.",
-    Reason.NO_FEDERATION: "No verdict: no other site has enough rows to contribute to a shared "
-    "model.",
-    Reason.NO_USEFUL_MODEL: "No verdict: neither model is better than guessing.",
+    Reason.NO_FEDERATION: "No verdict: the other sites have too few people to train a model, even "
+    "together.",
+    Reason.NO_USEFUL_MODEL: "No verdict: neither model predicts this outcome better than guessing.",
+    Reason.NO_USEFUL_MODEL_ANYWHERE: "No verdict: neither this site's people nor the other sites' "
+    "show that the models are better than guessing.",
+    Reason.NOTHING_TO_BORROW: "Unclear: no site is large enough to show what so small a one gains.",
     Reason.ONLY_JOINED_KEEPS_LIMIT: "Join: only the joined model keeps the fairness limit.",
-    Reason.ONLY_ALONE_KEEPS_LIMIT: "Stay alone: only the alone model keeps the fairness limit.",
-    Reason.CLEAR_LOSS: "Stay alone: the site's own model is clearly better.",
-    Reason.UNDER_MARGIN: "Little to gain.",
-    Reason.LESS_FAIR: "Unclear, since any gain may come from being less fair.",
-    Reason.CLEAR_GAIN: "Join: the joined model is clearly better.",
-    Reason.BETTER_RISKS: f"{_BETTER_RISKS}, though the decisions are not yet.",
-    Reason.BETTER_RISKS_ELSEWHERE: f"{_BETTER_RISKS}, on evidence borrowed from the other sites.",
-    Reason.TOO_UNCERTAIN: "Unclear.",
+    Reason.ONLY_ALONE_KEEPS_LIMIT: "Stay alone: only the site's own model keeps the fairness "
+    "limit.",
+    Reason.LIKELY_LOSS: "Stay alone: the federation's model does not suit this site.",
+    Reason.LESS_FAIR: "Unclear: the gain may come from being less fair.",
+    Reason.CHECKED_GAIN: "Join: the federation's model works on this site's own people.",
+    Reason.PROBABLE_GAIN: "Lean toward joining: the federation's model works on this site's own "
+    "people, but the gain is not yet sure.",
+    Reason.UNCHECKED_GAIN: "Lean toward joining: the federation's model works at other sites, but "
+    "this site has too few people to check it here.",
+    Reason.UNDER_MARGIN: "Little to gain: the federation has little to teach this site.",
+    Reason.TOO_UNCERTAIN: "Unclear: joining may help, or may not.",
 }
 _COUNTED_ROWS: dict[tuple, str] = {((0, 1),): "rows", ((1,),): "positive rows"}
+_MEANWHILE = {
+    "joined": "use the joined model",
+    "alone": "use the site's own model",
+    "neither": "use neither model",
+}
 
 
 def explained(result: ClientResult) -> ClientResult:
     """A result that has its verdict, with the sentences that explain it."""
     reason, note = Reason(result.reason), _limit_note(result)
     if result.verdict == "no_verdict":
-        details = _without_verdict(result)
+        details = [_counts(result), _federation_auc(result)]
     elif reason in (Reason.ONLY_JOINED_KEEPS_LIMIT, Reason.ONLY_ALONE_KEEPS_LIMIT):
         kept, broken = sorted(side.gap or 0 for side in result.sides.values())
         details = [f"Its gap is {points(kept, '.1f')} points, against {points(broken, '.1f')}."]
+        details += [_gain(result), *_side_effects(result)]
     else:
-        details = [*_gain(result), _broken_limit(result)]
+        details = [_gain(result), *_side_effects(result), _broken_limit(result)]
     text = " ".join(filter(None, [_OPENINGS[reason], *details, note]))
-    return replace(result, text=text, limit_note=note)
+    return replace(result, text=text, next_step=_next_step(result), limit_note=note)
 
 
-def _without_verdict(result: ClientResult) -> list[str]:
-    sentences, joined, auc = [], result.sides.get("joined"), result.federation_auc
-    if joined and joined.limit_cost > result.margin:
-        cost = points(joined.limit_cost, ".1f")
-        sentences.append(f"The fairness limit costs the joined model {cost} points.")
-    if (result.n or 0) >= 20 and auc is not None and math.isfinite(auc):
-        sentences.append(
-            f"On its rows, the federation's model has an AUC of {auc:.2f}; guessing has 0.50."
-        )
-    return sentences
-
-
-def _gain(result: ClientResult) -> list[str]:
-    gain, sentences = result.gain, []
-    assert gain and result.n
-    if result.reason == Reason.UNDER_MARGIN:
-        sentences.append("The gain is real, but small." if gain.low > 0 else "Any gain is small.")
-    sentences.append(
-        f"Joining changes {MEASURES[result.measure].title} by {points(gain.value)} points "
-        f"({points(gain.low)} to {points(gain.high)})."
+def _gain(result: ClientResult) -> str:
+    gain = result.expected_gain
+    if not gain:
+        return ""
+    whose = (
+        "Joining is expected to change" if result.gain else "At sites of this size, joining changes"
     )
-    if result.reason == Reason.TOO_UNCERTAIN:
-        rows = rows_needed(gain, result.n, result.margin)
-        sentences.append(f"About {rows:,} rows would settle it.")
-    return sentences
+    chance = min(max(result.chance_better or 0, 0.01), 0.99)
+    return (
+        f"{whose} {MEASURES[result.measure].title} by {points(gain.value)} points "
+        f"({points(gain.low)} to {points(gain.high)}). "
+        f"The chance that it is better is {chance:.0%}."
+    )
+
+
+def _side_effects(result: ClientResult) -> Iterator[str]:
+    gap, caught = result.gap_change, result.caught_change
+    if gap and gap.low > 0:
+        alone, joined = (points(side.gap, ".0f") for side in result.sides.values())
+        yield (
+            f"Joining clearly widens the gap between the groups of {result.objective}, from "
+            f"{alone} to {joined} points."
+        )
+    if caught and caught.high < 0:
+        yield f"The joined model clearly catches fewer cases: {-caught.value:.0f} fewer per 1,000."
+
+
+def _counts(result: ClientResult) -> str:
+    n, positives = result.n or 0, result.positives or 0
+    return f"The site has {positives:,} with the outcome and {n - positives:,} without."
+
+
+def _federation_auc(result: ClientResult) -> str:
+    auc = result.federation_auc
+    if (result.n or 0) < 20 or auc is None or not math.isfinite(auc):
+        return ""
+    return f"On them, the federation's model has an AUC of {auc:.2f}; guessing has 0.50."
+
+
+def _next_step(result: ClientResult) -> str:
+    meanwhile = f"Meanwhile, {_MEANWHILE[result.use]}."
+    match result.reason:
+        case Reason.NO_FEDERATION:
+            return f"Find more or larger partners, or record fewer inputs. {meanwhile}"
+        case Reason.NO_USEFUL_MODEL | Reason.NO_USEFUL_MODEL_ANYWHERE:
+            return f"Check how the outcome is coded, and look for better inputs. {meanwhile}"
+        case Reason.LESS_FAIR:
+            return f"Decide whether the wider gap is acceptable. {meanwhile}"
+        case Reason.UNDER_MARGIN:
+            return "Keep the site's own model, unless there are other reasons to join."
+        case Reason.LIKELY_LOSS if not result.alone:
+            return f"Check that the site records things as the others do. {meanwhile}"
+    if result.people_needed is None:
+        return f"{_MEANWHILE[result.use].capitalize()}."
+    return f"{_shortage(result)} {_more_people(result)} {meanwhile}"
+
+
+def _shortage(result: ClientResult) -> str:
+    n, positives = result.n or 0, result.positives or 0
+    rarer, which = min((positives, "with"), (n - positives, "without"))
+    text = f"People {which} the outcome are the scarcer: {rarer:,} of the site's {n:,}."
+    if not result.gain:
+        text += f" A test needs {MIN_TESTED} people, and {MIN_TESTED_PER_CLASS} of each kind."
+    return text
+
+
+def _more_people(result: ClientResult) -> str:
+    direction = ""
+    if gain := result.expected_gain:
+        direction = ", probably as little to gain"
+        if abs(gain.value) >= result.margin:
+            direction = f", probably {'for' if gain.value > 0 else 'against'} joining"
+    return f"About {result.people_needed:,} more people would settle it{direction}."
 
 
 def _broken_limit(result: ClientResult) -> str:

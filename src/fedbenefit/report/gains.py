@@ -17,8 +17,8 @@ _MOST_NAMED = 50
 
 def ranked(results: Iterable[ClientResult]) -> list[ClientResult]:
     """Those that have a gain, with the largest first."""
-    compared = (result for result in results if result.is_compared)
-    return sorted(compared, key=lambda result: -result.gain.value if result.gain else 0)
+    compared = (result for result in results if result.best_gain)
+    return sorted(compared, key=lambda result: -result.best_gain.value if result.best_gain else 0)
 
 
 def picture(results: Sequence[ClientResult], mean: MeanGain | None = None) -> str:
@@ -39,7 +39,9 @@ def picture(results: Sequence[ClientResult], mean: MeanGain | None = None) -> st
         width=_WIDTH,
         top=top,
         bottom=bottom,
-        x=Axis(_span([row.gain for row in drawn if row.gain], means), left, _WIDTH - 20, 6),
+        x=Axis(
+            _span([row.best_gain for row in drawn if row.best_gain], means), left, _WIDTH - 20, 6
+        ),
         sites=[
             (row, name, round(first + step * place, 1), terms.VERDICTS[row.verdict])
             for place, (row, name) in enumerate(zip(drawn, names, strict=True))

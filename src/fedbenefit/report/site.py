@@ -45,7 +45,7 @@ def render(
     synthetic: bool = False,
 ) -> str:
     """The page of one concluded assessment."""
-    result, sides, gain = assessment.result, assessment.result.sides, assessment.result.gain
+    result, sides, gain = assessment.result, assessment.result.sides, assessment.result.best_gain
     useless = bool(sides) and not any(side.beats_guessing for side in sides.values())
     by_group: dict[str, dict[str, GroupRates]] = {}
     for rates in sorted(assessment.groups, key=lambda rates: -rates.n):
@@ -108,16 +108,15 @@ def _on_the_models(result: ClientResult, useless: bool) -> Iterator[_Caveat]:
             yield _Caveat(heading, f"{text} {_constant(name, side)}".strip())
     if result.obstacle == "too_few_rows":
         text = (
-            "So there is no alone.npz. If there is a joined.npz, it is the federation’s model as "
-            "it stands: not adapted to this site, and held to no fairness limit. An AUC from so "
-            "few rows is largely chance."
+            "So neither model was tested here, or held to a fairness limit. The joined model is "
+            "the federation’s, with its level adjusted to this site."
         )
-        yield _Caveat("Too few rows for a model of the site’s own", text)
+        yield _Caveat("Too few people for a test", text)
     if result.obstacle == "no_federation":
         text = "The figures are for the site’s own model, alone.npz."
         yield _Caveat("There is no joined model", text)
     if result.evidence == "borrowed":
-        text = "This site’s rows point the same way, but are too few to show it by themselves."
+        text = "This site’s own data are too few to show whether the federation’s model suits it."
         yield _Caveat("The verdict borrows evidence from other sites", text)
     if result.verdict == "little_gain":
         text = "The shared model tested here is a simple one, which adds up the inputs’ effects."

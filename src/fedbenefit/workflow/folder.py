@@ -8,7 +8,7 @@ from pathlib import Path
 from fedbenefit.core.errors import UserError, warn
 from fedbenefit.core.manifest import Manifest, Record
 from fedbenefit.core.private import OWNER_ONLY
-from fedbenefit.pipeline.plan import SITE_LISTING
+from fedbenefit.pipeline.plan import LISTED, SITE_LISTING
 from fedbenefit.workflow.layout import Layout
 
 _SUBFOLDERS = ("data", "decision", "tuning", "runs", "tables", "figures", "sites")
@@ -69,7 +69,7 @@ class ResultFolder:
     def remove_leftovers(self, outputs: Iterable[str]) -> None:
         """After a whole study, delete our files from earlier settings."""
         manifest = self.manifest
-        kept = [n for n in manifest.entries if n.startswith("sites/") or self._is_data(n)]
+        kept = [n for n in manifest.entries if n.startswith(LISTED) or self._is_data(n)]
         manifest.keep_only([*outputs, *kept])
 
     def undeclared_outputs(self, outputs: Collection[str], *, is_whole: bool) -> list[str]:
@@ -77,7 +77,7 @@ class ResultFolder:
         manifest = self.manifest
         names = {f"{name}.journal" for name in outputs if name.startswith("tuning/")}
         if SITE_LISTING in outputs:
-            names |= {name for name in manifest.entries if name.startswith("sites/")}
+            names |= {name for name in manifest.entries if name.startswith(LISTED)}
         if is_whole:
             names |= {
                 name
@@ -96,7 +96,7 @@ def stale_outputs(manifest: Manifest, record_of: Callable[[str], Record]) -> dic
     found = {}
     for name, entry in manifest.entries.items():
         file = manifest.folder / name
-        if name.startswith("sites/"):
+        if name.startswith(LISTED):
             # Snakemake knows only their listing.
             if manifest.is_changed(name):
                 found[SITE_LISTING] = "lists a file that is missing or changed"

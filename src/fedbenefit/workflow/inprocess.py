@@ -25,7 +25,7 @@ from fedbenefit.data.inputs import decision_config
 from fedbenefit.decision.stored import Decision
 from fedbenefit.pipeline.clients import LocalTables
 from fedbenefit.pipeline.decide import decide
-from fedbenefit.pipeline.plan import SITE_LISTING
+from fedbenefit.pipeline.plan import LISTED, SITE_LISTING
 from fedbenefit.pipeline.study_warnings import study_warnings
 from fedbenefit.workflow.console import UP_TO_DATE
 from fedbenefit.workflow.failures import STOPPED
@@ -125,7 +125,7 @@ def _outdated(steps: Sequence[_Step], folder: ResultFolder) -> Sequence[_Step]:
             return steps[position:]
         names = list(step.outputs)
         if SITE_LISTING in names:
-            names += [name for name in manifest.entries if name.startswith("sites/")]
+            names += [name for name in manifest.entries if name.startswith(LISTED)]
         if changed := list(filter(manifest.is_changed, names)):
             folder.warn_of_remaking(dict.fromkeys(changed, "is missing or changed"))
             return steps[position:]

@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -73,14 +74,14 @@ def _disagreements(rows: pd.DataFrame, kinds: Mapping[str, str]) -> Iterator[Fin
     for facts in (facts for own in summaries.values() for facts in own.values()):
         if "levels" in facts:  # a missing value is no spelling that clients share
             facts["levels"] = list(filter(None, facts["levels"]))
-    return (each.finding for each in disagreements(summaries))
+    return (replace(each.finding, names_clients=True) for each in disagreements(summaries))
 
 
 def _small_clients(rows: pd.DataFrame, options: ReadOptions) -> Iterator[Finding]:
     labels = rows.groupby(CLIENT, observed=True)[LABEL]
-    problem = f"Fewer than {_FEW_ROWS} rows, so few clear verdicts"
+    problem = f"Fewer than {_FEW_ROWS} rows, so wide intervals"
     yield from _about_clients("few_rows", problem, labels.size() < _FEW_ROWS)
-    problem = "Only one class, so no model of their own"
+    problem = "Only one class, so no test of their models"
     yield from _about_clients("one_class", problem, labels.nunique() < 2)
     for attribute in (each["name"] for each in options.attributes):
         codes = pd.Series(groups_of(rows, options.attributes, attribute)[0])

@@ -67,7 +67,7 @@ class Constraint:
     outcome: Outcome
 
     def cross_validate(
-        self, stack: Stack, folds: RepeatedFolds, unconstrained: np.ndarray
+        self, stack: Stack, folds: RepeatedFolds, thresholds: np.ndarray, unconstrained: np.ndarray
     ) -> ConstrainedDecisions:
         """Tune a rule on the other folds' out-of-fold risks, and test it on each fold."""
         limits = [self.goal.limit or 0.0, *CURVE_LIMITS]
@@ -76,14 +76,15 @@ class Constraint:
         for repeat, fold in np.ndindex(folds.n_repeats, folds.n_folds + 1):
             test, risk = folds.of_row[repeat] == fold, stack.predictions(repeat, fold)
             in_cell = cell_probabilities(risk, self.probabilities.out_of_fold[repeat])
-            shifts = self._tune(risk, in_cell, ~test, limits)
-            threshold = self.goal.threshold(self.outcome.take(~test))
+            threshold = thresholds[repeat, fold]
+            shifts = self._tune(risk, threshold, in_cell, ~test, limits)
             decisions[:, repeat, test] = risk[test] - shifts @ in_cell[test].T > threshold
             if fold == folds.n_folds:
                 on_all_rows.append(shifts[0])
         shift, fitted = np.mean(on_all_rows, 0), stack.fitted()
         row_shifts = cell_probabilities(fitted, self.probabilities.fitted) @ shift
-        scale = self._scale(fitted, row_shifts, np.mean(decisions[0] != unconstrained))
+        changed = np.mean(decisions[0] != unconstrained)
+        scale = self._scale(fitted, thresholds[:, -1].mean(), row_shifts, changed)
         rule = self._rule(scale * shift)
         return ConstrainedDecisions(decisions[0], decisions[1:], rule, scale * row_shifts)
 
@@ -91,15 +92,21 @@ class Constraint:
         """The rule for another model, which gives the client's rows these risks."""
         in_cell = cell_probabilities(risk, self.probabilities.out_of_fold[0])
         all_rows = np.ones(len(risk), bool)
-        return self._rule(self._tune(risk, in_cell, all_rows, [self.goal.limit or 0.0])[0])
+        threshold, limits = self.goal.threshold(self.outcome), [self.goal.limit or 0.0]
+        return self._rule(self._tune(risk, threshold, in_cell, all_rows, limits)[0])
 
     def _tune(
-        self, risk: np.ndarray, in_cell: np.ndarray, train: np.ndarray, limits: Sequence[float]
+        self,
+        risk: np.ndarray,
+        threshold: float,
+        in_cell: np.ndarray,
+        train: np.ndarray,
+        limits: Sequence[float],
     ) -> np.ndarray:
         outcome, groups = self.outcome.take(train), self.groups.take(train)
         problem = ThresholdProblem(
             risk=risk[train],
-            threshold=self.goal.threshold(outcome),
+            threshold=threshold,
             weights=outcome.weights,
             cells=groups.cells(outcome),
             cell_probabilities=in_cell[train],
@@ -108,12 +115,14 @@ class Constraint:
         )
         return threshold_shifts(problem, limits)
 
-    def _scale(self, risk: np.ndarray, row_shifts: np.ndarray, changed: float) -> float:
+    def _scale(
+        self, risk: np.ndarray, threshold: float, row_shifts: np.ndarray, changed: float
+    ) -> float:
         """The factor nearest to 1 at which the saved rule changes as many decisions as the tested.
 
         Where many rows share a risk, the folds' mean shift can fall just short of them.
         """
-        threshold, weights = self.goal.threshold(self.outcome), self.outcome.weights
+        weights = self.outcome.weights
         margin = np.float32(risk - threshold)
         flips = (margin > np.outer(_SCALES, row_shifts)) != (margin > 0)
         mismatch = (np.abs(flips.mean(1) - changed) - 0.01 - 0.2 * changed).clip(0)

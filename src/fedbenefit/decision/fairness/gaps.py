@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -10,7 +11,7 @@ from fedbenefit.core.notions import Notion
 from fedbenefit.decision.fairness.groups import ComparedGroups, Membership
 from fedbenefit.decision.inference import clustered_mean
 from fedbenefit.decision.outcome import Outcome
-from fedbenefit.decision.results import GroupRates
+from fedbenefit.decision.results import Estimate, GroupRates
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,19 @@ class Gaps:
         z = -ndtri(0.025 / len(errors))
         return float(np.max(np.abs(self._signed(decisions).mean(0)) - z * np.array(errors)))
 
-    @property
+    def change(self, alone: np.ndarray, joined: np.ndarray) -> Estimate:
+        """The largest gap joined minus that alone, with a paired standard error."""
+        difference = np.zeros(alone.shape)
+        for sign, decisions in ((-1, alone), (1, joined)):
+            signed = self._signed(decisions).mean(0)
+            widest = int(np.abs(signed).argmax())
+            difference += sign * np.sign(signed[widest]) * list(self._influences(decisions))[widest]
+        # Identical decisions must not look certain, so one row of the smallest group may differ.
+        floor = float(np.abs(self._row_contrasts).max() ** 2)
+        error = clustered_mean(difference, self.outcome, floor=floor).standard_error
+        return Estimate.normal(float(self.largest(joined) - self.largest(alone)), error)
+
+    @cached_property
     def _row_contrasts(self) -> np.ndarray:
         return self.groups.contrasts(self.outcome, self.notion)[:, self.groups.cells(self.outcome)]
 

@@ -1,24 +1,24 @@
 """What a client tells the server about its rows, and the encoding that the server makes of that.
 
-A client names no level and gives no count under its minimum cell size, and no sum that it sends has
-an entry for such a level. Nor can a small count be found by subtracting the others from the total.
+A client names no level and gives no count under its minimum cell size.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fedbenefit.core.rows import Inputs
 from fedbenefit.data.columns import LABEL
-from fedbenefit.data.encoding import Encoding, encode
+from fedbenefit.data.encoding import Encoding
 from fedbenefit.data.facts import facts_of
 from fedbenefit.data.values import merged_levels, numbers, positions
 from fedbenefit.decision.outcome import persons_of
 
 MIN_PEOPLE = 30
+MIN_MEMBERS = 3
+"""A group needs this many members that have both outcomes."""
 _CUTS = np.array([-1.5, -1, -0.5, 0, 0.5, 1, 1.5])  # in standard deviations
 
 
@@ -40,17 +40,31 @@ def summarise(rows: pd.DataFrame, kinds: Mapping[str, str], min_cell: int) -> Cl
         name: {"kind": kind, **_facts(rows[name], kind, persons, min_cell)}
         for name, kind in kinds.items()
     }
-    counts = people_by_code(labels, persons, 2).min() >= max(min_cell, 1)
+    classes_are_large = people_by_code(labels, persons, 2).min() >= max(min_cell, 1)
     # With no more people than inputs, the sums would determine their rows.
-    width = sum(
-        len(_CUTS) + 2 if "mean" in facts else len(facts.get("levels", ()))
-        for facts in columns.values()
-    )
-    contributes = bool(counts and people >= max(MIN_PEOPLE, width))
+    width = _width(columns.values())
+    contributes = bool(classes_are_large and people >= max(MIN_PEOPLE, width))
     n, positives = len(rows), int(labels.sum())
     return ClientSummary(
-        n if people >= min_cell else None, positives if counts else None, columns, contributes
+        n if people >= min_cell else None,
+        positives if classes_are_large else None,
+        columns,
+        contributes,
     )
+
+
+def expected_width(summaries: Iterable[ClientSummary]) -> int:
+    """About how many inputs the federation's model will have."""
+    widest: dict[str, int] = {}
+    for summary in summaries:
+        for name, facts in summary.columns.items():
+            least = len(_CUTS) + 2 if facts["kind"] == "number" else 2
+            widest[name] = max(widest.get(name, least), _width([facts]))
+    return sum(widest.values())
+
+
+def _width(columns: Iterable[Mapping[str, Any]]) -> int:
+    return sum(len(_CUTS) + 2 if "mean" in c else len(c.get("levels", ())) for c in columns)
 
 
 def people_by_code(codes: np.ndarray, persons: np.ndarray, size: int) -> np.ndarray:
@@ -70,7 +84,7 @@ def _facts(column: pd.Series, kind: str, persons: np.ndarray, min_cell: int) -> 
         return {"levels": [level for level, n in zip(levels, people, strict=True) if n >= min_cell]}
     values = numbers(column)
     known = ~np.isnan(values)
-    differs = values[known] != _modes(values[known], np.zeros(known.sum(), int))
+    differs = values[known] != modes(values[known], np.zeros(known.sum(), int))
     if len(np.unique(persons[known][differs])) < min_cell:
         return {}
     return facts | ({"n": len(values)} if len(np.unique(persons[~known])) < min_cell else {})
@@ -97,35 +111,8 @@ def merged_encoding(summaries: Mapping[str, ClientSummary], kinds: Mapping[str, 
     return encoding
 
 
-def shareable_inputs(rows: pd.DataFrame, encoding: Encoding, min_cell: int) -> Inputs:
-    """The inputs that a client's sums are made of.
-
-    No linear combination of one column's inputs is non-zero for fewer than `min_cell` people.
-    """
-    inputs, persons = encode(rows, encoding), persons_of(rows)
-    none = inputs.slots
-    for column in inputs.onehot.T:
-        people = people_by_code(column, persons, none + 1)
-        column[people[column] < min_cell] = none
-        # Too few "others" could be counted by subtraction, so they hide in the largest level.
-        if len(np.unique(persons[others := column == none])) < min_cell:
-            column[others] = people[:-1].argmax()
-    categorical = [entry["column"] for entry in encoding if entry["kind"] != "number"]
-    numeric = [entry["column"] for entry in encoding if entry["kind"] == "number"]
-    for name, values in zip(numeric, inputs.dense.T, strict=True):
-        binned = [inputs.onehot[:, i] for i, other in enumerate(categorical) if other == name]
-        # A number minus its commonest value in each bin singles out the rows that differ from it.
-        for bins in (np.zeros(len(values), int), *binned):
-            modes = _modes(values, bins)
-            if len(np.unique(persons[values != modes])) < min_cell:
-                values[:] = modes
-    return inputs
-
-
-def _modes(values: np.ndarray, bins: np.ndarray) -> np.ndarray:
-    """For each row, the commonest value in its bin."""
-    modes = np.empty_like(values)
-    for each in np.unique(bins):
-        distinct, counts = np.unique(values[bins == each], return_counts=True)
-        modes[bins == each] = distinct[counts.argmax()]
-    return modes
+def modes(values: np.ndarray, bins: np.ndarray) -> np.ndarray:
+    """For each row, the commonest value in its bin. Among equals, the least."""
+    pairs, counts = np.unique(bins + 1j * values.astype(float), return_counts=True)  # by bin
+    ranked = pairs[np.lexsort((-counts, pairs.real))]
+    return ranked.imag[np.searchsorted(ranked.real, bins)].astype(values.dtype)

@@ -12,30 +12,36 @@ import numpy as np
 from scipy.optimize import minimize
 
 from fedbenefit.core.findings import ConvergenceWarning
+from fedbenefit.decision.federation.intercept import N_SUMS, Intercepts
 from fedbenefit.decision.federation.statistics import HessianKind, Statistics
 
 L2_PENALTY = 5.0
 MAX_FOLDS = 10
+"""The contributors are left out in at most this many sets."""
 MAX_NEWTON_ROUNDS = 25
 MAX_NEWTON_WIDTH = 400
+_MIN_ROUNDS = 4  # the intercepts take one step per round
 _ACCEPTABLE_DECREMENT = 1.0  # in deviance: what one useless input would add
 
-Round = Callable[[Mapping[str, np.ndarray], HessianKind], Mapping[str, Statistics]]
-"""Asks each contributor for its statistics at its coefficients, by [model, input]."""
+Point = tuple[np.ndarray, Intercepts]
+"""Coefficients by [model, input], with those models' intercepts."""
+Round = Callable[[Mapping[str, Point], HessianKind], Mapping[str, Statistics]]
+"""Asks each contributor for its statistics at its point."""
 _Objective = Callable[[np.ndarray, HessianKind], Statistics]
 
 
-def contributor_folds(sizes: Mapping[str, int]) -> list[set[str]]:
-    """The sets that are left out in turn. They have about equal size, so a large one is alone."""
-    folds: list[set[str]] = [set() for _ in range(min(len(sizes), MAX_FOLDS))]
+def balanced_sets(sizes: Mapping[str, int], count: int) -> list[set[str]]:
+    """Up to `count` sets of about equal total size. A large member is alone in its set."""
+    sets: list[set[str]] = [set() for _ in range(min(len(sizes), count))]
+    totals = np.zeros(len(sets))
     for name in sorted(sizes, key=lambda name: (-sizes[name], name)):
-        min(folds, key=lambda fold: sum(sizes[member] for member in fold)).add(name)
-    return folds
+        smallest = totals.argmin()
+        sets[smallest].add(name)
+        totals[smallest] += sizes[name]
+    return sets
 
 
-def fit_federation(
-    ask: Round, members: Sequence[frozenset[str]], sizes: Mapping[str, int], width: int
-) -> np.ndarray:
+def fit_federation(ask: Round, members: Sequence[frozenset[str]], width: int) -> Point:
     """For each model, minimise Σ its members' profile losses + L2_PENALTY / 2 × ‖w‖².
 
     Parameters
@@ -44,50 +50,49 @@ def fit_federation(
         Runs one round.
     members
         Each model's contributors.
-    sizes
-        Each contributor's number of rows.
     width
         The number of inputs.
 
     Returns
     -------
-    The coefficients by [model, input], with the members' mean intercept last.
+    The coefficients and the intercepts.
     """
-    models_of = {
-        name: [i for i, own in enumerate(members) if name in own] for name in sorted(sizes)
-    }
-    models_of = {name: models for name, models in models_of.items() if models}
+    names = sorted(frozenset().union(*members))
+    models_of = {name: [i for i, own in enumerate(members) if name in own] for name in names}
+    intercepts = Intercepts.initial(len(members))
 
     def objective(coefficients: np.ndarray, kind: HessianKind) -> Statistics:
-        replies = ask({name: coefficients[models] for name, models in models_of.items()}, kind)
+        nonlocal intercepts
+        points = {name: (coefficients[i], intercepts.take(i)) for name, i in models_of.items()}
+        replies = ask(points, kind)
         total = Statistics(
             loss=L2_PENALTY / 2 * (coefficients**2).sum(1),
-            intercept=np.zeros(len(members)),
+            intercept=np.zeros((len(members), N_SUMS)),
             gradient=L2_PENALTY * coefficients,
             hessian=np.zeros((len(members), *next(iter(replies.values())).hessian.shape[1:])),
         )
         for name, models in models_of.items():
             for key, part in vars(total).items():
                 part[models] += getattr(replies[name], key)
+        intercepts = intercepts.updated(total.intercept)
         return total
 
     start = np.zeros((len(members), width))
     if width > MAX_NEWTON_WIDTH:
-        coefficients, intercepts = _lbfgs(objective, start)
+        coefficients = _lbfgs(objective, start)
     else:
         # With many contributors the models are alike, and one Hessian each serves them all.
         kind: HessianKind = "each" if len(models_of) <= MAX_FOLDS else "bound"
-        coefficients, intercepts = _newton(objective, start, kind)
-    rows = [sum(sizes[name] for name in own) for own in members]
-    return np.column_stack([coefficients, intercepts / rows])
+        coefficients = _newton(objective, start, kind)
+    return coefficients, intercepts
 
 
-def _newton(objective: _Objective, start: np.ndarray, kind: HessianKind) -> tuple[np.ndarray, ...]:
+def _newton(objective: _Objective, start: np.ndarray, kind: HessianKind) -> np.ndarray:
     """Newton's method with Armijo backtracking (Nocedal and Wright 2006, section 3.1)."""
     coefficients, (n_models, width) = start.copy(), start.shape
-    loss, intercepts = np.full(n_models, np.inf), np.zeros(n_models)
+    loss = np.full(n_models, np.inf)
     step, decrement, length = np.zeros_like(start), np.zeros(n_models), np.ones(n_models)
-    for _ in range(MAX_NEWTON_ROUNDS):
+    for done in range(1, MAX_NEWTON_ROUNDS + 1):
         trial = coefficients - length[:, None] * step
         at = objective(trial, kind)
         # The clients' losses have single precision.
@@ -95,16 +100,16 @@ def _newton(objective: _Objective, start: np.ndarray, kind: HessianKind) -> tupl
         hessian = at.hessian[fell] + L2_PENALTY * np.eye(width)
         step[fell] = np.linalg.solve(hessian, at.gradient[fell][..., None])[..., 0]
         coefficients[fell], loss[fell] = trial[fell], at.loss[fell]
-        intercepts[fell], decrement[fell] = at.intercept[fell], (step * at.gradient).sum(1)[fell]
+        decrement[fell] = (step * at.gradient).sum(1)[fell]
         length = np.where(fell, np.minimum(3 * length, 1), length / 4)
-        if decrement.max() < 1e-3:
+        if decrement.max() < 1e-3 and done >= _MIN_ROUNDS:
             break
     if decrement.max() > _ACCEPTABLE_DECREMENT:
         warnings.warn("The federation's model", ConvergenceWarning, stacklevel=2)
-    return coefficients, intercepts
+    return coefficients
 
 
-def _lbfgs(objective: _Objective, start: np.ndarray) -> tuple[np.ndarray, ...]:
+def _lbfgs(objective: _Objective, start: np.ndarray) -> np.ndarray:
     """L-BFGS on all models at once, with the inputs scaled by the Hessian's diagonal."""
     scale = (objective(start, "diagonal").hessian + L2_PENALTY) ** -0.5
 
@@ -117,4 +122,6 @@ def _lbfgs(objective: _Objective, start: np.ndarray) -> tuple[np.ndarray, ...]:
     if not found.success and found.jac @ found.jac > _ACCEPTABLE_DECREMENT * len(start):
         warnings.warn("The federation's model", ConvergenceWarning, stacklevel=2)
     coefficients = found.x.reshape(start.shape) * scale
-    return coefficients, objective(coefficients, "none").intercept
+    for _ in range(_MIN_ROUNDS):
+        objective(coefficients, "none")
+    return coefficients

@@ -7,7 +7,10 @@ import pandas as pd
 
 from fedbenefit.core.networks import logits
 from fedbenefit.data.encoding import Encoding, encode
+from fedbenefit.decision.outcome import Outcome
 from fedbenefit.decision.terms import bounded
+
+_PRIOR_ROWS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +18,16 @@ class FederationModel:
     encoding: Encoding
     coefficients: np.ndarray
     """One per input, and last the contributors' mean intercept."""
+    intercept_variance: float
+    """Between the clients' own intercepts."""
+    base_rate: float
+    """The mean outcome of the rows that it was fitted on."""
+    n_rows: int
 
     def raw_predictions(self, rows: pd.DataFrame) -> np.ndarray:
         return logits(self.coefficients, (), bounded(encode(rows, self.encoding)))
+
+    def expected_mean(self, outcome: Outcome, predictions: np.ndarray) -> float:
+        """A client's mean prediction, shrunk toward the consortium's base rate."""
+        total = len(outcome) * float(outcome.average(predictions)) + _PRIOR_ROWS * self.base_rate
+        return total / (len(outcome) + _PRIOR_ROWS)

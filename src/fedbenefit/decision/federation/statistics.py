@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from scipy.sparse import issparse
 
 from fedbenefit.core.rows import Inputs
-from fedbenefit.decision.families import Family
+from fedbenefit.decision.families import Family, ProfileLoss
+from fedbenefit.decision.federation.intercept import Intercepts
 from fedbenefit.decision.outcome import Outcome
 
 HessianKind = Literal["each", "bound", "diagonal", "none"]
@@ -19,7 +21,7 @@ class Statistics:
 
     loss: np.ndarray
     intercept: np.ndarray
-    """The intercept times the number of rows."""
+    """What `Intercepts.updated` needs."""
     gradient: np.ndarray
     hessian: np.ndarray
 
@@ -29,14 +31,23 @@ class LocalObjective:
 
     def __init__(self, inputs: Inputs, outcome: Outcome, family: Family) -> None:
         self._x, self._outcome, self._family = inputs.sparse().astype(np.float32), outcome, family
+        self._is_informative = family.limiting_count(outcome) > 0
+        # Dense products are quicker, unless the matrix is wide or long.
+        if len(inputs) <= 200 and inputs.width <= 400:
+            self._x = self._x.toarray()
 
-    def statistics(self, coefficients: np.ndarray, hessian: HessianKind) -> Statistics:
+    def statistics(
+        self, coefficients: np.ndarray, intercepts: Intercepts, hessian: HessianKind
+    ) -> Statistics:
         """At coefficients by [model, input], which have no intercept."""
         raw = np.ascontiguousarray((self._x @ coefficients.T.astype(np.float32)).T)
-        profile = self._family.profile_loss(self._outcome, raw)
+        if self._is_informative:
+            profile = self._family.profile_loss(self._outcome, raw)
+        else:  # with one outcome, the intercept alone fits every row
+            profile = ProfileLoss(np.zeros(len(raw)), np.zeros_like(raw), np.zeros_like(raw))
         return Statistics(
             loss=profile.loss,
-            intercept=len(self._outcome) * profile.intercept.astype(float),
+            intercept=intercepts.client_sums(self._family, self._outcome, raw),
             gradient=(self._x.T @ profile.gradient.T).T.astype(float),
             hessian=self._hessians(profile.hessian, hessian),
         )
@@ -48,7 +59,7 @@ class LocalObjective:
         by_row = (by_row if kind == "each" else by_row.max(0, keepdims=True)).astype(float)
         if kind == "diagonal":
             return by_row @ (x * x)
-        if width <= 150 and n < 50_000:
+        if issparse(x) and width <= 150 and n < 50_000:
             x = x.toarray()
         return np.array([_profile_hessian(x, of_model) for of_model in by_row])
 
@@ -57,6 +68,6 @@ def _profile_hessian(x: Any, by_row: np.ndarray) -> np.ndarray:
     """XᵀWX with the intercept profiled out, which is its Schur complement."""
     weighted, column_sums = x * np.sqrt(by_row)[:, None], x.T @ by_row
     gram = weighted.T @ weighted
-    if not isinstance(gram, np.ndarray):
+    if issparse(gram):
         gram = gram.toarray()
-    return gram - np.outer(column_sums, column_sums) / by_row.sum()
+    return gram - np.outer(column_sums, column_sums) / (by_row.sum() + 1e-300)

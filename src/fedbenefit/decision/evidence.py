@@ -1,0 +1,102 @@
+"""What a client's own rows say about its expected gain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from fedbenefit.decision.families import Family
+from fedbenefit.decision.federation.model import FederationModel
+from fedbenefit.decision.inference import ONE_SIDED_Z, clustered_mean
+from fedbenefit.decision.learning_curve import LearningCurve
+from fedbenefit.decision.measures import Measure, Predictions
+from fedbenefit.decision.outcome import Outcome
+from fedbenefit.decision.results import Estimate
+
+_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
+_MIN_INTERCEPT_VARIANCE = 0.5  # another base rate must not count against the federation's model
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelBasedGain:
+    """The gain by the out-of-fold predictions: A alone, and J joined."""
+
+    gain_if_right: float
+    """The gain if the true risk is J. It has no label noise."""
+    gain_per_beta: float
+    """How the gain grows with β, if the true risk is A + β (J − A)."""
+    beta: Estimate
+    """The labels' estimate of β."""
+    sampling_error: float
+    """The order of the error in `gain_if_right`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    log_likelihoods: list[float]
+    """Of the outcomes, if the federation's model works here, is unrelated, or is reversed."""
+    federation_z: float
+    """The score test of the federation's raw predictions against the outcomes."""
+    effective_size: float
+    """The number of people, or fewer where one outcome is scarce."""
+    model_based: ModelBasedGain | None = None
+    """Absent at a client that is too small for cross-validation."""
+    curve: LearningCurve | None = None
+    """From a large client that was asked for it."""
+
+    @property
+    def federation_works(self) -> bool:
+        """Whether the client's own rows show it."""
+        return self.federation_z > ONE_SIDED_Z
+
+
+def check_federation(
+    family: Family, outcome: Outcome, federation: FederationModel, offset: np.ndarray
+) -> Evidence:
+    """Compare the federation's raw predictions, `offset`, with the client's outcomes."""
+    # A person counts once, however many rows they have.
+    weights = outcome.weights / np.bincount(outcome.persons)[outcome.persons]
+    null = family.link(federation.base_rate)
+    spread = np.sqrt(max(federation.intercept_variance, _MIN_INTERCEPT_VARIANCE))
+    log_likelihoods = []
+    for slope in (1, 0, -1):
+        raw = null + slope * (offset - null) + spread * _NODES[:, None]
+        by_node = -family.loss(outcome.values, raw) @ weights
+        log_likelihoods.append(float(logsumexp(by_node, b=_NODE_WEIGHTS)))
+    return Evidence(
+        log_likelihoods=log_likelihoods,
+        federation_z=_score_z(outcome, offset),
+        effective_size=family.effective_size(outcome, federation.base_rate),
+    )
+
+
+def model_based_gain(
+    measure: Measure, alone: Predictions, joined: Predictions, outcome: Outcome
+) -> ModelBasedGain:
+    """A score's difference is linear in the outcome, so a prediction can stand in for that."""
+    base_rate = float(outcome.average(joined.values).mean())
+
+    def gains_if(truth: np.ndarray) -> np.ndarray:
+        scores = (measure.row_scores(truth, side, base_rate) for side in (joined, alone))
+        return np.subtract(*scores)
+
+    if_joined, if_alone = gains_if(joined.values), gains_if(alone.values)
+    step = joined.values - alone.values
+    squared_step = float(outcome.average(step**2).mean()) + 1e-12
+    excess = clustered_mean((outcome.values - joined.values) * step / squared_step, outcome)
+    spread = np.abs(if_joined) + np.abs(if_alone)
+    return ModelBasedGain(
+        gain_if_right=float(outcome.average(if_joined).mean()),
+        gain_per_beta=float(outcome.average(if_joined - if_alone).mean()),
+        beta=Estimate.normal(1 + excess.value, excess.standard_error + 1e-6),
+        sampling_error=float(np.sqrt(outcome.average(spread**2).mean() / outcome.n_people)),
+    )
+
+
+def _score_z(outcome: Outcome, offset: np.ndarray) -> float:
+    """The score test for a slope of 0. Its variance is the larger of the usual and the robust."""
+    centred, residuals = offset - outcome.average(offset), outcome.values - outcome.mean
+    scores = np.bincount(outcome.persons, centred * residuals * outcome.weights)
+    usual = outcome.average(residuals**2) * np.sum((centred * outcome.weights) ** 2)
+    robust = np.sum((scores - scores.mean()) ** 2)
+    return float(scores.sum() / np.sqrt(max(usual, robust) + 1e-12))

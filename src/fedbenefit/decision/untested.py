@@ -1,0 +1,69 @@
+"""Models that are saved without cross-validation: a very small client's, and the federation's."""
+
+import numpy as np
+from scipy.optimize import brentq
+
+from fedbenefit.data.encoding import encode
+from fedbenefit.decision.cross_validation import CrossValidation
+from fedbenefit.decision.federation.intercept import PRIOR_VARIANCE
+from fedbenefit.decision.federation.model import FederationModel
+from fedbenefit.decision.goal import Goal
+from fedbenefit.decision.learners import L2_PENALTIES
+from fedbenefit.decision.model import SavedModel, SiteModel
+from fedbenefit.decision.ridge import RidgeSolver
+from fedbenefit.decision.terms import FederationLinear, OwnLinear
+from fedbenefit.decision.training_data import own_encoding
+
+
+def untested_models(
+    client: CrossValidation, goal: Goal, federation: FederationModel | None
+) -> dict[str, SavedModel]:
+    """By side. Neither is held to a limit, and without a federation there is neither."""
+    if not federation:
+        return {}
+    return {"alone": _alone(client, goal), "joined": _joined(client, goal, federation)}
+
+
+def federation_as_saved(
+    federation: FederationModel, goal: Goal, shift: float = 0, base_rate: float | None = None
+) -> SavedModel:
+    """The federation's model, with `shift` added to its intercept."""
+    coefficients = np.append(federation.coefficients[:-1], federation.coefficients[-1] + shift)
+    model = SiteModel(
+        own_encoding=[],
+        terms=(FederationLinear(coefficients),),
+        threshold=goal.measure.threshold(federation.base_rate if base_rate is None else base_rate),
+        family=goal.family,
+    )
+    return SavedModel(model, federation.encoding)
+
+
+def _alone(client: CrossValidation, goal: Goal) -> SavedModel:
+    """The mean of the ridge regressions, since too few rows cannot choose among them."""
+    encoding, outcome = own_encoding(client.rows, client.kinds), client.outcome
+    row_weights = outcome.weights[:, None].repeat(len(L2_PENALTIES), 1)
+    solver = RidgeSolver(encode(client.rows, encoding))
+    coefficients = solver.fit(goal.family, outcome.values, row_weights, L2_PENALTIES).mean(1)
+    model = SiteModel(
+        own_encoding=encoding,
+        terms=(OwnLinear(coefficients),),
+        threshold=goal.threshold(outcome),
+        family=goal.family,
+    )
+    return SavedModel(model, encoding)
+
+
+def _joined(client: CrossValidation, goal: Goal, federation: FederationModel) -> SavedModel:
+    """The federation's model, with the posterior mode of the client's own intercept."""
+    outcome, offset, family = client.outcome, client.offset(federation), goal.family
+    # Without a test, nothing else corrects the level at a client that is unlike the others.
+    variance = federation.intercept_variance + PRIOR_VARIANCE
+
+    def gradient(shift: float) -> float:
+        by_row = family.gradient_hessian(outcome.values, offset + shift)[0]
+        return float(by_row @ outcome.weights + shift / variance)
+
+    reach = abs(gradient(0)) * variance + 1
+    shift = brentq(gradient, -reach, reach, xtol=1e-6)
+    base_rate = federation.expected_mean(outcome, family.inverse_link(offset + shift))
+    return federation_as_saved(federation, goal, shift, base_rate)
