@@ -54,7 +54,7 @@ def federate(sites, out, *options):
             rounds[-1][1][name] = request, unpack(pack(found))
         return {name: unpack(pack(found)) for name, (_, found) in rounds[-1][1].items()}
 
-    decide(unpack(pack(task)), names, ask, print)
+    decide(unpack(pack(task)), names, ask)
     return rounds
 
 

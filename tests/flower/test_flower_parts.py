@@ -15,7 +15,7 @@ from fedbenefit.config.federation import read_federation
 from fedbenefit.core.errors import Refusal, UserError
 from fedbenefit.core.files import write_json
 from fedbenefit.flower.answers import answer
-from fedbenefit.flower.comparison import given_params
+from fedbenefit.flower.comparison import check_study, given_params
 from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.table import load_rows
 from fedbenefit.flower.wire import pack, unpack
@@ -30,7 +30,7 @@ from fedbenefit.workflow.layout import Layout
 
 def task_of(folder, **changes):
     study = read_federation(write_federation(folder, **changes)[0])
-    given_params(study)
+    check_study(study)
     return study
 
 

@@ -6,7 +6,7 @@ import re
 import shlex
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from fedbenefit.core.findings import DataWarning
@@ -61,13 +61,17 @@ def warn(message: str, *, stacklevel: int = 1) -> None:
     warnings.warn(message, DataWarning, stacklevel=stacklevel + 1)
 
 
-def print_warnings_plainly() -> None:
-    """For a command or job: from now on, print each `DataWarning` as one line on stderr."""
+def _print_to_stderr(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+def print_warnings_plainly(print_line: Callable[[str], None] = _print_to_stderr) -> None:
+    """For a command or job: from now on, print each `DataWarning` as one line."""
     show_others = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
         if issubclass(category, DataWarning):
-            print(f"Warning: {message}", file=sys.stderr)
+            print_line(f"Warning: {message}")
         else:
             show_others(message, category, *place, **more)
 

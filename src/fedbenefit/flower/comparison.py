@@ -84,10 +84,15 @@ def given_params(study: Federation) -> dict[str, Mapping[str, Any]]:
             f"{pooled[0]} trains on all clients' rows in one place, and these stay on the nodes. "
             "Take it out of `methods`, or use `fedbenefit run`."
         )
-    params = {run.id: _params(run, study) for run in plan.runs.values()}
-    if study.tuned and any(params[run.id] is not run.space for run in plan.runs.values()):
+    return {run.id: _params(run, study) for run in plan.runs.values()}
+
+
+def check_study(study: Federation) -> None:
+    """Raise as `given_params` does, and warn if `tuned` comes from another split."""
+    given_params(study)
+    runs = Plan(study).runs.values()
+    if study.tuned and any(_params(run, study) is not run.space for run in runs):
         _check_split(study, Path(study.tuned))
-    return params
 
 
 def _check_split(study: Federation, tuned: Path) -> None:

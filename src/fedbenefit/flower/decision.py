@@ -10,7 +10,7 @@ from fedbenefit.config.loading import merge, validate
 from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.config.study import Study
 from fedbenefit.core.csvfiles import write_table
-from fedbenefit.core.errors import UserError, suggest
+from fedbenefit.core.errors import UserError, suggest, warn
 from fedbenefit.core.files import write_text
 from fedbenefit.core.lock import hold
 from fedbenefit.core.manifest import writing
@@ -60,31 +60,23 @@ class _Sites(Clients):
         return answers
 
 
-def decide(
-    task: Decide,
-    names: Sequence[str],
-    ask: Ask,
-    tell: Callable[[str], None],
-    absent: Sequence[str] = (),
-) -> None:
+def decide(task: Decide, names: Sequence[str], ask: Ask, absent: Sequence[str] = ()) -> None:
     warnings: list[str] = []
 
-    def warn(text: str) -> None:
+    def record(text: str) -> None:
         warnings.append(text)
-        tell(f"Warning: {text}")
+        warn(text)
 
     for name in absent:
-        warn(f"The site {name!r} never connected. The answers are for a federation without it.")
+        record(f"The site {name!r} never connected. The answers are for a federation without it.")
     if len(names) < 2:
         raise UserError("A federation needs at least two sites. Start another node.")
     request = {"flags": task.flags, "cell": draft(task).decision.min_cell}
     surveys = ask(survey, dict.fromkeys(names, request))
-    study = settled(task, surveys, warn)
+    study = settled(task, surveys, record)
     config = decision_config(study, _Sites.dataset)
-    sites = _Sites(names, ask, task.flags, config, warn)
+    sites = _Sites(names, ask, task.flags, config, record)
     decision = stage.decide(sites, config, _objectives(task, study))
-    for finding in decision.findings:
-        tell(f"Warning: {finding}")
     _write(decision, study, warnings, Path(task.out))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import traceback
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
 
-from fedbenefit.core.errors import UserError
+from fedbenefit.core.errors import UserError, print_warnings_plainly, warn
 from fedbenefit.core.files import atomic, write_text
 from fedbenefit.flower.jobs import ERROR, JOB, PROGRESS, RESULT, Decide, Job, Train
 from fedbenefit.flower.nodes import ConnectedNodes
@@ -44,13 +45,20 @@ def main(grid: Grid, context: Context) -> None:
 
 
 def _work(job: Job, grid: Grid, folder: Path) -> Any:
-    def check() -> None:
-        if not (folder / JOB).exists():
-            raise UserError("The command that started this run has stopped.")
-
     def progress(line: str) -> None:
         with (folder / PROGRESS).open("a", encoding="utf-8") as stream:
             print(line, file=stream)
+
+    # The user sees the progress file, and not this process's stderr.
+    with warnings.catch_warnings():
+        print_warnings_plainly(progress)
+        return _run_task(job, grid, folder, progress)
+
+
+def _run_task(job: Job, grid: Grid, folder: Path, progress: Callable[[str], None]) -> Any:
+    def check() -> None:
+        if not (folder / JOB).exists():
+            raise UserError("The command that started this run has stopped.")
 
     def ask(question: Callable, requests: Requests) -> dict[str, Any]:
         round = next(iter(requests.values())).get("round")
@@ -71,12 +79,12 @@ def _work(job: Job, grid: Grid, folder: Path) -> Any:
         from fedbenefit.flower.decision import decide
 
         present = [name for name in job.clients if name not in nodes.absent]
-        return decide(job.task, present, ask, progress, nodes.absent)
+        return decide(job.task, present, ask, nodes.absent)
 
     from fedbenefit.config.federation import Federation
     from fedbenefit.flower.comparison import compare
 
     for name in nodes.absent:
-        progress(f"Warning: The site {name!r} never connected. The study goes on without it.")
+        warn(f"The site {name!r} never connected. The study goes on without it.")
     study = Federation.model_validate(job.task.study).without(nodes.absent)
     return compare(study, ask, Path(job.task.out))

@@ -18,13 +18,13 @@ def add_command(commands: Any) -> None:
 def _run(options: argparse.Namespace) -> int:
     from fedbenefit.config.federation import read_federation
     from fedbenefit.core.manifest import Manifest
-    from fedbenefit.flower.comparison import given_params
+    from fedbenefit.flower.comparison import check_study
     from fedbenefit.flower.jobs import Compare
     from fedbenefit.pipeline.study_warnings import study_warnings
 
     check_options(options)
     study = read_federation(options.federation)
-    given_params(study)
+    check_study(study)
     for warning in study_warnings(study):
         warn(warning)
     content = study.model_dump(mode="json", exclude_unset=True)
