@@ -157,8 +157,8 @@ def in_process(machines):
     study = read_federation(machines.file)
     sets = {name: encoded(machines, study, e) for name, e in study.encodings.items()}
     clients, plan = LocalClients(sets), Plan(study)
-    for member in clients.members.values():
-        member.min_cell = 10
+    for client in clients.by_name.values():
+        client.min_cell = 10
     objectives = objectives_of(describe(clients, "config", study.table.objectives, None))
     runs = train(clients, list(plan.runs.values()), objectives, given_params(study), study.seeds)
     return score(clients, runs, objectives, [], plan.labels, study.verdicts.model_dump())

@@ -3,13 +3,13 @@ import os
 
 from workflows import ROOT, tiny
 
-# Python imports this at the start of every process.
+# Python imports this at the start of every process. It records after each job, because a worker
+# may be killed before its exit handlers run.
 SPY = """
-import atexit, json, os, sys
+import json, os, runpy, sys
 
-def record():
-    if not sys.argv[0].endswith("worker.py"):
-        return
+def run_and_record(*job, run=runpy.run_path, **options):
+    run(*job, **options)
     from threadpoolctl import threadpool_info
     sizes = {pool["prefix"]: pool["num_threads"] for pool in threadpool_info()}
     if "pyarrow" in sys.modules:
@@ -19,7 +19,8 @@ def record():
     with open(os.environ["THREAD_LOG"], "a") as log:
         print(json.dumps(sizes), file=log)
 
-atexit.register(record)
+if "fedbenefit.workflow.worker" in sys.orig_argv:
+    runpy.run_path = run_and_record
 """
 
 
