@@ -69,7 +69,8 @@ def _assign(table: pd.DataFrame, part: AttributeEntry, name: str) -> tuple[np.nd
     values = [value for listed_values in groups.values() for value in listed_values]
     owner = [i for i, listed_values in enumerate(groups.values()) for _ in listed_values]
     place = positions(column, values)
-    for stray in filter(None, map(as_text, column[place < 0].unique())):
+    others = column[place < 0].unique() if (place < 0).any() else ()
+    for stray in filter(None, map(as_text, others)):
         raise UserError(
             f"Column {column.name!r} has the value {stray!r}, which is in no group of the "
             f"attribute {name!r}. Add it to one of that attribute's `groups`."

@@ -71,7 +71,8 @@ def encode(table: pd.DataFrame, encoding: Encoding) -> Inputs:
     dense = np.empty((len(table), len(numeric)), np.float32)
     for i, entry in enumerate(numeric):
         values = numbers(column_of(table, entry["column"], "The model"))
-        dense[:, i] = (np.nan_to_num(values, nan=entry["fill"]) - entry["offset"]) / entry["scale"]
+        filled = np.where(np.isnan(values), entry["fill"], values)
+        dense[:, i] = (filled - entry["offset"]) / entry["scale"]
     onehot = np.empty((len(table), len(categorical)), np.uint16)
     start = 0
     for i, entry in enumerate(categorical):

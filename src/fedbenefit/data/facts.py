@@ -1,5 +1,6 @@
 """A summary of one site's column that gives away no count under `cell` rows."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,22 @@ def facts_of(column: pd.Series, kind: str, cell: int) -> dict[str, Any]:
         levels = levels_of(column)
         counts = np.bincount(positions(column, levels), minlength=len(levels))
         return {"levels": [level for level, n in zip(levels, counts, strict=True) if n >= cell]}
-    values = numbers(column)
+    return _facts_of_numbers(numbers(column), cell)
+
+
+def facts_by_client(
+    column: pd.Series, kind: str, places: Iterable[np.ndarray]
+) -> list[dict[str, Any]]:
+    """The facts of each set of rows in `places`, with no minimum cell size."""
+    if kind != "category":
+        values = numbers(column)
+        return [_facts_of_numbers(values[own], 1) for own in places]
+    levels = levels_of(column)
+    codes = positions(column, levels)
+    return [{"levels": [levels[code] for code in np.unique(codes[own])]} for own in places]
+
+
+def _facts_of_numbers(values: np.ndarray, cell: int) -> dict[str, Any]:
     if not (varies(values, cell) and np.nanstd(values)):  # tiny numbers square to 0
         return {}
     known = values[~np.isnan(values)]

@@ -1,6 +1,7 @@
 """Comparing a table's values with those that a study or a stored encoding names."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from fedbenefit.core.names import fold, spelling, tidy
 
 def as_text(value: Any) -> str:
     """One spelling for 1, 1.0 and "1". A missing value is ""."""
-    if pd.isna(value):
+    if type(value) is str:
+        return tidy(value)
+    if value is None or pd.isna(value):
         return ""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
@@ -36,7 +39,7 @@ def levels_of(column: pd.Series) -> list[str]:
     letter case does not count.
     """
     codes, values = _factorized(column)
-    present = [values[code] for code in pd.unique(codes)[::-1]]
+    present = [values[code] for code in pd.unique(codes)[::-1].tolist()]
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _in_order(map(spelling_of, present))
     return _in_order({key_of(value): as_text(value) for value in present}.values())
@@ -70,6 +73,32 @@ def positions(column: pd.Series, levels: Sequence[Any]) -> np.ndarray:
     return np.array([place(value) for value in values], int)[codes]
 
 
+def codes_of(column: pd.Series) -> np.ndarray:
+    """Whole numbers from 0, equal where the values are. A missing value is one like any other."""
+    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    values = column.array.codes if is_categorical else column.values
+    return pd.factorize(values, use_na_sentinel=False)[0]
+
+
+def is_filled(column: pd.Series) -> np.ndarray:
+    """Marks the rows whose value is neither missing nor the empty text."""
+    if column.dtype == float:
+        return ~np.isnan(column.to_numpy())
+    codes, values = _factorized(column)
+    return np.array([value not in (None, "") for value in values])[codes]
+
+
+def with_plain_labels(table: pd.DataFrame) -> pd.DataFrame:
+    """The same table, with its column names and categories as Python objects.
+
+    pandas keeps text in Arrow arrays. Reading those costs more than a small client's rows do.
+    """
+    plain = table.set_axis(table.columns.astype(object), axis=1)
+    for name, column in table.select_dtypes("category").items():
+        plain[name] = column.cat.rename_categories(column.cat.categories.astype(object))
+    return plain
+
+
 def _in_order(levels: Iterable[str]) -> list[str]:
     return sorted(set(levels), key=lambda level: (natural(level), level))
 
@@ -84,8 +113,8 @@ def _factorized(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
 
 def numbers(column: pd.Series) -> np.ndarray:
     """Floats, with NaN where a value is missing."""
-    if column.dtype == float and not np.isinf(column.to_numpy()).any():
-        return column.to_numpy()
+    if column.dtype == float and not np.isinf(values := column.to_numpy()).any():
+        return values
     parsed = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
     for value in column[~np.isfinite(parsed)].unique():
         if as_text(value):
@@ -103,6 +132,7 @@ def column_of(table: pd.DataFrame, name: str, needed_by: str) -> pd.Series:
     return table[name]
 
 
+@lru_cache(maxsize=2**14)  # A column repeats its levels at every client.
 def natural(text: str) -> tuple[int, float, str]:
     try:
         number = float(text)

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fedbenefit.data.encoding import encode
+from fedbenefit.core.rows import Inputs
+from fedbenefit.data.encoding import Encoding, encode
 from fedbenefit.data.values import key_of
 from fedbenefit.decision.fairness.constraint import Constraint, GroupProbabilities
 from fedbenefit.decision.fairness.groups import Membership
@@ -76,6 +77,7 @@ class CrossValidation:
         self.name, self.rows, self.kinds, self.seed = name, rows, kinds, seed
         self.family, self.outcome, self.membership = family, family.outcome(rows), membership
         self._offsets: dict[FederationModel, np.ndarray] = {}
+        self._encoded: tuple[Encoding, Inputs] | None = None
         self._stacks: dict[FederationModel | None, Stack] = {}
         self._warm_start: np.ndarray | None = None
         self._group_probabilities: dict[tuple[str, bool], GroupProbabilities] = {}
@@ -91,7 +93,9 @@ class CrossValidation:
     def offset(self, federation: FederationModel) -> np.ndarray:
         """The raw predictions of the federation's model."""
         if federation not in self._offsets:
-            self._offsets[federation] = federation.raw_predictions(self.rows)
+            if not self._encoded or self._encoded[0] != federation.encoding:
+                self._encoded = federation.encoding, encode(self.rows, federation.encoding)
+            self._offsets[federation] = federation.raw_predictions_of(self._encoded[1])
         return self._offsets[federation]
 
     def constraint(self, goal: Goal) -> Constraint | None:

@@ -114,6 +114,9 @@ class LocalTables(_InThisProcess):
         synthetic: bool = False,
         findings: Sequence[Finding] = (),
     ) -> None:
+        from fedbenefit.data.values import with_plain_labels
+
+        rows = with_plain_labels(rows)
         self._rows, self.findings = rows, findings
         self.dataset, self.cores, self.synthetic = dataset, cores, synthetic
         places = rows.groupby(CLIENT, sort=False, observed=True).indices

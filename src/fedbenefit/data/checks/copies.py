@@ -9,6 +9,7 @@ from scipy.special import pdtrc
 from fedbenefit.core.findings import Finding
 from fedbenefit.data.checks.lines import first_lines
 from fedbenefit.data.columns import LABEL, PERSON
+from fedbenefit.data.values import codes_of
 
 _DEPENDENCE = 10
 """How much more often rows may agree by chance than they would if columns were independent."""
@@ -46,7 +47,7 @@ def with_copies_as_one_person(
 def _originals(rows: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     """For each row, the position of the row that it is a copy of, or its own."""
     own = np.arange(len(rows))
-    codes = [pd.factorize(rows[name], use_na_sentinel=False)[0] for name in columns]
+    codes = [codes_of(rows[name]) for name in columns]
     rng = np.random.default_rng(0)
     hashes = [rng.integers(2**63, size=len(rows), dtype=np.uint64)[each] for each in codes]
     whole = np.sum(hashes, axis=0)

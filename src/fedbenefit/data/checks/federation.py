@@ -11,11 +11,11 @@ import pandas as pd
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.findings import Finding, note
 from fedbenefit.core.names import counted, listed
-from fedbenefit.data.agreement import disagreements
+from fedbenefit.data.agreement import Facts, disagreements
 from fedbenefit.data.attributes import Groups, groups_of
 from fedbenefit.data.checks.spellings import spelling_findings
 from fedbenefit.data.columns import CLIENT, LABEL, PERSON, TEST
-from fedbenefit.data.facts import facts_of
+from fedbenefit.data.facts import facts_by_client
 from fedbenefit.data.table.column import Column
 from fedbenefit.data.table.options import ReadOptions
 from fedbenefit.data.table.table import Table
@@ -66,14 +66,15 @@ def rare_group_findings(rows: pd.DataFrame, groups: Groups) -> Iterator[Finding]
 
 
 def _disagreements(rows: pd.DataFrame, kinds: Mapping[str, str]) -> Iterator[Finding]:
-    summaries = {
-        str(client): {n: {"kind": k, **facts_of(own[n], k, 1)} for n, k in kinds.items()}
-        for client, own in rows.groupby(CLIENT, observed=True)
-        if len(own) >= _LEAST_COMPARED
-    }
-    for facts in (facts for own in summaries.values() for facts in own.values()):
-        if "levels" in facts:  # a missing value is no spelling that clients share
-            facts["levels"] = list(filter(None, facts["levels"]))
+    by_client = rows.groupby(CLIENT, observed=True).indices
+    places = {str(name): own for name, own in by_client.items() if len(own) >= _LEAST_COMPARED}
+    summaries: dict[str, dict[str, Facts]] = {client: {} for client in places}
+    for name, kind in kinds.items():
+        each = facts_by_client(rows[name], kind, places.values())
+        for client, facts in zip(places, each, strict=True):
+            if "levels" in facts:  # a missing value is no spelling that clients share
+                facts["levels"] = list(filter(None, facts["levels"]))
+            summaries[client][name] = {"kind": kind, **facts}
     return (replace(each.finding, names_clients=True) for each in disagreements(summaries))
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from fedbenefit.core.findings import Finding
 from fedbenefit.data.checks.lines import first_lines
 from fedbenefit.data.columns import LABEL
+from fedbenefit.data.values import codes_of, is_filled
 
 _MIN_ROWS = 30
 _MIN_OF_A_CLASS = 10
@@ -23,9 +24,8 @@ def leak_findings(rows: pd.DataFrame, kinds: Mapping[str, str], client: str) -> 
     findings = []
     for name in kinds:
         column = rows[name]
-        is_filled = column.notna().to_numpy() & (column != "").to_numpy()
-        if _marks_one_class(is_filled, labels):
-            problem, shown = "It is filled in for one of the two outcomes only.", is_filled
+        if _marks_one_class(filled := is_filled(column), labels):
+            problem, shown = "It is filled in for one of the two outcomes only.", filled
         elif gives_away(column, labels):
             problem, shown = "By itself, it tells nearly every outcome.", labels == 1
         else:
@@ -46,9 +46,7 @@ def leak_findings(rows: pd.DataFrame, kinds: Mapping[str, str], client: str) -> 
 
 def gives_away(column: pd.Series, target: np.ndarray) -> bool:
     """Whether each level's majority predicts nearly all of `target`. No row votes for itself."""
-    if column.dtype.kind == "f" and column.nunique() > (bins := min(100, len(column) // 15)):
-        column = column.rank(pct=True, method="min") * bins // 1
-    levels = pd.factorize(column, use_na_sentinel=False)[0]
+    levels = _quantile_bins(column) if column.dtype.kind == "f" else codes_of(column)
     counts = np.zeros((levels.max() + 1, target.max() + 2), int)
     np.add.at(counts, (levels, target), 1)
     ranked = np.sort(counts, axis=1)
@@ -57,9 +55,19 @@ def gives_away(column: pd.Series, target: np.ndarray) -> bool:
     return bool(blind < 1 and right - blind >= _GIVES_AWAY * (1 - blind))
 
 
-def _marks_one_class(is_filled: np.ndarray, labels: np.ndarray) -> bool:
+def _quantile_bins(column: pd.Series) -> np.ndarray:
+    """Each row's bin, or its value's code if the values are few. Missing values share a bin."""
+    values, bins = column.to_numpy(float, na_value=np.nan), min(100, len(column) // 15)
+    known = np.sort(values[~np.isnan(values)])
+    if len(np.unique(known)) <= bins:
+        return codes_of(column)
+    ranks = np.searchsorted(known, values) + 1
+    return np.where(np.isnan(values), bins + 1, ranks / len(known) * bins).astype(int)
+
+
+def _marks_one_class(is_given: np.ndarray, labels: np.ndarray) -> bool:
     """Whether nearly all filled rows are of one class, and cover half of it."""
-    filled = np.bincount(labels[is_filled], minlength=2)
+    filled = np.bincount(labels[is_given], minlength=2)
     label, share = filled.argmax(), np.mean(labels == filled.argmax())
     is_pure = filled[label] >= _PURE * filled.sum()
     covers_half = filled[label] >= 0.5 * np.sum(labels == label)

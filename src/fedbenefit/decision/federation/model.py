@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.core.networks import logits
+from fedbenefit.core.rows import Inputs
 from fedbenefit.data.encoding import Encoding, encode
 from fedbenefit.decision.outcome import Outcome
 from fedbenefit.decision.terms import bounded
@@ -25,7 +26,11 @@ class FederationModel:
     n_rows: int
 
     def raw_predictions(self, rows: pd.DataFrame) -> np.ndarray:
-        return logits(self.coefficients, (), bounded(encode(rows, self.encoding)))
+        return self.raw_predictions_of(encode(rows, self.encoding))
+
+    def raw_predictions_of(self, inputs: Inputs) -> np.ndarray:
+        """From rows that are in this model's encoding already."""
+        return logits(self.coefficients, (), bounded(inputs))
 
     def expected_mean(self, outcome: Outcome, predictions: np.ndarray) -> float:
         """A client's mean prediction, shrunk toward the consortium's base rate."""
