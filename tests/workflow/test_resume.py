@@ -158,8 +158,9 @@ in_parallel([functools.partial(exec, wait)] * 2, cores=2)
 
 def test_ctrl_c_ends_a_pool_without_a_traceback():
     script = """
-import functools
+import functools, signal
 from fedbenefit.core.parallel import in_parallel
+signal.signal(signal.SIGINT, signal.default_int_handler)  # The tests may run in the background.
 wait = "import os, time; os.write(1, b'busy'); time.sleep(120)"
 try:
     in_parallel([functools.partial(exec, wait)] * 20, cores=2)
@@ -171,6 +172,16 @@ except KeyboardInterrupt:
         assert run.stdout.read(8) == b"busybusy"
         os.killpg(run.pid, signal.SIGINT)
         assert run.communicate(timeout=60) == (b"", b"")
+
+
+def test_a_pool_ignores_ctrl_c_where_its_parent_does():
+    script = """
+import functools, signal
+from fedbenefit.core.parallel import in_parallel
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+print(in_parallel([functools.partial(signal.raise_signal, signal.SIGINT)] * 2, cores=2))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[None, None]\n"
 
 
 def test_a_second_run_of_a_running_study_is_refused(tmp_path):

@@ -66,7 +66,9 @@ def _take(calls: Sequence[Callable[[], Any]], parent: int) -> None:
     global _calls
     _calls = calls
     end_with(parent)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
+    # Ctrl-C ends it without a traceback, unless it is ignored, as in a script's background job.
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def _call(number: int) -> Any:
