@@ -59,7 +59,7 @@ def test_an_edited_study_is_never_overwritten_unasked(capsys):
         ([], "needs --sensitive"),
         (["--sensitive", "sx"], "Did you mean 'sex'"),
         (["--sensitive", "sex", "--ignore", "wart"], "Did you mean 'ward'"),
-        (["--sensitive", "sex", "--ignore", "age", "--number", "age"], "--ignore and --number"),
+        (["--sensitive", "sex", "--ignore", "age", "--number", "age"], "--number and --ignore"),
         (["--sensitive", "sex", "--objective", "NO"], "CLIENT=ATTRIBUTE"),
         (["--sensitive", "sex", "--out", DATA], "is a file"),
         (["--sensitive", "sex", "--encoding", "ansii"], "no encoding 'ansii'"),

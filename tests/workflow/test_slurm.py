@@ -111,7 +111,7 @@ def test_bad_input_is_submitted_once(slurm, tmp_path):
     with_study(tmp_path, study | {"attributes": []})
     driver = ["bash", "-c", '"$@"; squeue -h -t all -o %T >jobs.txt', "driver"]
     outcome = call([*slurm, *driver, *FEDBENEFIT, "run", "study.yaml", *PROFILE], tmp_path)
-    assert "no header with the label column 'ill'" in outcome.output
+    assert "has no label column 'ill'" in outcome.output
     assert (tmp_path / "jobs.txt").read_text().split() == ["FAILED"]
 
 
