@@ -35,7 +35,7 @@ Sensitive = str | Sequence[str | Mapping[str, Any]]
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """What `compare` and `decide` return.
+    """What `compare` and `decide` return. A notebook shows its verdicts and their picture.
 
     Attributes
     ----------
@@ -54,7 +54,8 @@ class Results:
     @property
     def figures(self) -> dict[str, str]:
         """The title of each figure, by name."""
-        return {name: spec.title for name, spec in self._plan.figures.items()}
+        of_grid = {name: spec.title for name, spec in self._plan.figures.items()}
+        return {"gains": "Each site's gain from joining", **of_grid}
 
     def figure(self, name: str) -> "Figure":
         """Draw one figure.
@@ -62,15 +63,17 @@ class Results:
         Parameters
         ----------
         name
-            A key of `figures`, such as "fig04".
+            A key of `figures`, such as "gains" or "fig04".
 
         Returns
         -------
         matplotlib.figure.Figure
             It is not registered with pyplot.
         """
-        from fedbenefit.report import figures
+        from fedbenefit.report import figures, notebook
 
+        if name == "gains":
+            return notebook.gains_figure(self.tables, self._plan.resolved())
         if name not in self.figures:
             reason = self._plan.left_out.get(name) or suggest(name, self.figures)
             raise UserError(f"There is no {name}. {reason}")
@@ -163,6 +166,11 @@ class Results:
 
     def __repr__(self) -> str:
         return f"Results(tables={list(self.tables)}, figures={list(self.figures)})"
+
+    def _repr_html_(self) -> str:
+        from fedbenefit.report.notebook import summary_html
+
+        return summary_html(self.tables, self._plan.resolved(), list(self.figures))
 
 
 def compare(

@@ -15,13 +15,18 @@ _TEXT = (
     *("objective_config", "objective_labels", "objective_local_model", "baseline_intervention"),
     *("attribute", "group", "label", "metric", "note", "statistic", "statement", "text", "best"),
     *("model", "verdict", "largest", "column", "lines", "small_groups"),
+    *("term", "level", "column_2", "level_2", "partner"),
 )
+# Risks are recomputed from these, and a rounded cut would move the rows that lie on it.
+_EXACT = ("coefficient", "fill", "lower", "upper", "lower_2", "upper_2")
 
 
 def write_table(table: pd.DataFrame, path: StrPath) -> None:
     safe = table.copy()
     for column in safe.select_dtypes(exclude=["number", "bool"]):
         safe[column] = safe[column].map(lambda v: _FORMULA.sub("'", v) if isinstance(v, str) else v)
+    for column in _EXACT if "coefficient" in safe else ():
+        safe[column] = safe[column].map(lambda v: repr(float(v)), na_action="ignore")
     with atomic(path) as scratch:
         safe.to_csv(scratch, index=False, float_format="%.8g", lineterminator="\n")
 

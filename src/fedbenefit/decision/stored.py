@@ -12,10 +12,12 @@ from fedbenefit.core.files import StrPath, read_arrays, write_arrays
 from fedbenefit.core.findings import Finding, condensed
 from fedbenefit.core.models import restore
 from fedbenefit.decision.assessment import Assessment
+from fedbenefit.decision.coefficients import coefficients_table
 from fedbenefit.decision.evidence import Evidence
+from fedbenefit.decision.federation.importance import Importance
 from fedbenefit.decision.model import SavedModel, SiteModel
 from fedbenefit.decision.results import SIDES, ClientResult, CurvePoint, Estimate, GroupRates
-from fedbenefit.decision.tables import checks_table, decision_tables
+from fedbenefit.decision.tables import checks_table, decision_tables, records_table
 
 _EVIDENCE: TypeAdapter[Evidence | None] = TypeAdapter(Evidence | None)
 _LAYOUT = 2
@@ -38,10 +40,13 @@ class Decision:
     """Those that are no single client's own."""
     federation: SavedModel | None = None
     """The model of all contributors."""
+    importance: list[Importance] = field(default_factory=list)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = decision_tables(list(self.clients.values()), self.largest)
         tables["data_checks"] = checks_table(self.all_findings())
+        tables["coefficients"] = coefficients_table(self.federation)
+        tables["importance"] = records_table(self.importance, Importance)
         for table in tables.values():
             table.insert(0, "dataset", self.dataset)
             table["synthetic"] = self.synthetic
@@ -79,6 +84,7 @@ class Decision:
             "largest": self.largest,
         }
         header |= {"synthetic": self.synthetic, "findings": list(map(asdict, self.findings))}
+        header["importance"] = list(map(asdict, self.importance))
         if self.federation:
             entry, of_model = self.federation.model.stored(len(SIDES) * len(clients))
             header["federation"] = entry, self.federation.encoding
@@ -106,7 +112,8 @@ class Decision:
         federation = None
         if "federation" in header:
             federation = _restored(header["federation"], arrays, len(SIDES) * len(clients))
-        return cls(dataset, clients, largest, synthetic, _findings(header), federation)
+        importance = [Importance(**each) for each in header.get("importance", ())]
+        return cls(dataset, clients, largest, synthetic, _findings(header), federation, importance)
 
 
 def _restored(stored: Sequence[Any], arrays: Mapping[str, np.ndarray], number: int) -> SavedModel:

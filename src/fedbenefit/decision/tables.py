@@ -8,7 +8,14 @@ import pandas as pd
 
 from fedbenefit.core.findings import Finding
 from fedbenefit.decision.assessment import Assessment
-from fedbenefit.decision.results import ClientResult, CurvePoint, Estimate, GroupRates, MeanGain
+from fedbenefit.decision.results import (
+    ClientResult,
+    CurvePoint,
+    Estimate,
+    GroupRates,
+    MeanGain,
+    Record,
+)
 
 
 def decision_tables(assessments: Sequence[Assessment], largest: str) -> dict[str, pd.DataFrame]:
@@ -28,6 +35,10 @@ def checks_table(findings: Sequence[Finding]) -> pd.DataFrame:
     records = [asdict(each) | {"lines": " ".join(map(str, each.lines))} for each in findings]
     columns = ["check", "severity", "client", "column", "rows", "lines", "problem", "remedy"]
     return _table(records, columns)
+
+
+def records_table(records: Iterable[Record], kind: type[Record]) -> pd.DataFrame:
+    return _table(map(vars, records), kind.columns())
 
 
 def findings_in(checks: pd.DataFrame) -> list[Finding]:

@@ -141,7 +141,7 @@ def _objectives(task: Decide, study: Study) -> dict[str, str]:
     return chosen
 
 
-_TABLES = ("decision", "decision_summary", "data_checks")
+_TABLES = ("decision", "decision_summary", "data_checks", "coefficients", "importance")
 FILES = (
     *(f"tables/{name}.csv" for name in _TABLES),
     "warnings.txt",

@@ -79,7 +79,13 @@ def decide(clients: Clients, config: DecisionConfig, objectives: Mapping[str, st
         findings += clients.findings
     model = federation_as_saved(federation.model, goal) if federation.model else None
     return Decision(
-        clients.dataset, concluded, federation.largest, clients.synthetic, findings, model
+        clients.dataset,
+        concluded,
+        federation.largest,
+        clients.synthetic,
+        findings,
+        model,
+        importance=federation.importance,
     )
 
 

@@ -26,6 +26,7 @@ from fedbenefit.decision.federation.fit import (
     balanced_sets,
     fit_federation,
 )
+from fedbenefit.decision.federation.importance import Importance, column_importance
 from fedbenefit.decision.federation.intercept import Intercepts
 from fedbenefit.decision.federation.model import FederationModel
 from fedbenefit.decision.federation.reversal import reversal_finding, reversed_clients
@@ -61,6 +62,7 @@ class Federation:
     """By client. None has seen that client's rows, nor have those without the largest."""
     models_without_largest: dict[str, FederationModel] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    importance: list[Importance] = field(default_factory=list)
 
 
 def federate(
@@ -120,6 +122,8 @@ def federate(
         )
         for i, members in enumerate(wanted)
     }
+    unseen = {name: fitted[others[contributors[name][0]] or everybody] for name in sizes}
+    slopes = {name: model.coefficients[:-1] for name, model in unseen.items()}
     return Federation(
         [client for name in sizes for client in contributors[name]],
         largest,
@@ -127,6 +131,7 @@ def federate(
         {name: fitted[members] for name, members in others.items() if members},
         {name: fitted[members] for name, members in fewer.items() if members},
         findings + of_solver,
+        column_importance(ask, encoding, slopes, fitted[everybody].n_rows),
     )
 
 

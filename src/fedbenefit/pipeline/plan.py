@@ -29,6 +29,8 @@ DECISION_TABLES = (
     "decision_curves",
     "decision_summary",
     "data_checks",
+    "coefficients",
+    "importance",
 )
 # Only the rows name the sites, so this listing stands for their files among a rule's outputs.
 SITE_LISTING = "decision/sites.json"

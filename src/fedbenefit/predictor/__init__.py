@@ -20,15 +20,17 @@ from fedbenefit.data.table.table import Table
 from fedbenefit.data.values import key_of, positions
 from fedbenefit.decision.model import SiteModel
 from fedbenefit.predictor.checks import Checks
+from fedbenefit.predictor.estimator import FittedEstimator
 from fedbenefit.predictor.ranges import ranges_of
 from fedbenefit.training.runs import Run
 
 
 @dataclass(frozen=True, repr=False)
-class Predictor:
+class Predictor(FittedEstimator):
     """A trained model that scores new rows. It comes from `load_model` or from `Results`.
 
     It reads columns by name, ignores any others, and gives a `DataWarning` for suspect rows.
+    scikit-learn's `from_estimator` displays and `permutation_importance` take it as it is.
 
     Attributes
     ----------
@@ -144,6 +146,10 @@ class Predictor:
 
     def __repr__(self) -> str:
         return f"Predictor(columns={self.columns})"
+
+    @property
+    def _is_classifier(self) -> bool:
+        return True
 
     def _risk(self, cleaned: pd.DataFrame) -> np.ndarray | None:
         model, inputs = self.model, encode(cleaned, self.encoding)
