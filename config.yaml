@@ -63,6 +63,12 @@ table: # your own data, with `source: table`; `fedbenefit compare` fills this in
   label: null
   positive: null # a value, or a list of them
   person: null # the column that tells whose row it is, where a person can have several
+  outcome: binary # binary | number: what the label holds
+  time: null # the column with the time to the event in the label, or to the end of follow-up
+  horizon: null # with `time`: the time at which risks are judged, in that column's unit
+  weight: null # the column with sampling weights
+  current_score: null # the column with the score in use today, which the models are set against
+  report_groups: [] # like `attributes`, but only reported on: their columns stay inputs
   names: null # the columns' names, for files without a header
   columns: {} # by name: number | category | ignore
   objectives: {} # by client; the others get the attribute with their largest label disparity
@@ -111,9 +117,12 @@ figures:
 decision: # each client's best alone against its best in the federation; see docs/decision.md
   fairness: null # by default the study's `fairness`
   limit: 0.05 # the largest gap between groups, or none
-  measure: null # accuracy | balanced_accuracy; by default the latter for a rare outcome
+  measure: null # accuracy | balanced_accuracy | brier; by default the second for a rare outcome
   miss_cost: null # in place of a measure: the false alarms that one missed case is worth
+  threshold: null # in place of a measure: the risk at which the net benefit counts
   attribute_at_decision: false # whether the models and the rule may read the attributes
   margin: 0.01 # a smaller gain is little gain
   methods: [] # grid methods to set against each client's best alone too, or all
   min_cell: 10 # a client names no level, and gives no count, of fewer rows
+  save_predictions: false # write each site's out-of-fold predictions, which are personal data
+  partners: false # measure what each of the largest contributors is worth to the others

@@ -240,11 +240,20 @@ def decide(
     sensitive: Sensitive | None = None,
     positive: Any = None,
     person: str | None = None,
+    outcome: str | None = None,
+    time: str | None = None,
+    horizon: float | None = None,
+    weight: str | None = None,
+    current_score: str | None = None,
+    report_groups: Sensitive | None = None,
     fairness: str | None = None,
     limit: float | str | EllipsisType | None = ...,
     measure: str | None = None,
     miss_cost: float | None = None,
+    threshold: float | None = None,
     attribute_at_decision: bool = False,
+    save_predictions: bool = False,
+    partners: bool = False,
     seed: int | None = None,
     cores: int = 1,
     objectives: Mapping[str, str] | None = None,
@@ -267,16 +276,34 @@ def decide(
         The label's positive value, or a list of them.
     person
         A column whose equal values mark one person's rows.
+    outcome
+        What the label holds: "binary" (the default) or "number", which may be an ordered grade.
+    time
+        The column with the time to the event in `label`, or to the end of follow-up without one.
+    horizon
+        With `time`: the time at which risks are judged, in that column's unit.
+    weight
+        The column with sampling weights.
+    current_score
+        The column with the score in use today. It is no input, and the models are set against it.
+    report_groups
+        Groups to report on, written as `sensitive` is. Their columns stay inputs.
     fairness
         "demographic_parity" (the default), "equal_opportunity" or "equalised_odds".
     limit
         The largest gap between groups that a model may have: 0.05 by default. None lifts it.
     measure
-        "accuracy" or "balanced_accuracy". By default it is chosen from the data.
+        "accuracy", "balanced_accuracy" or "brier". By default it is chosen from the data.
     miss_cost
         How many false alarms a missed case is worth. It replaces `measure`.
+    threshold
+        The risk at which the net benefit is measured. It replaces `measure`.
     attribute_at_decision
         Whether a model may read the attribute of the row that it decides.
+    save_predictions
+        Whether to keep each client's out-of-fold predictions, which are personal data.
+    partners
+        Whether to measure what each of the ten largest contributors is worth to the others.
     seed
         Draws the cross-validation folds.
     cores
@@ -300,13 +327,21 @@ def decide(
     """
     if not sensitive and (fairness or limit not in (..., None, "none")):
         raise UserError("`fairness` and `limit` need an attribute. Name one with `sensitive`.")
-    given = {"fairness": fairness, "measure": measure, "miss_cost": miss_cost}
+    if outcome == "number" and (fairness or limit not in (..., None, "none")):
+        raise UserError("`fairness` and `limit` need a binary outcome, not a number.")
+    measures = {"measure": measure, "miss_cost": miss_cost, "threshold": threshold}
+    given = {"fairness": fairness, **measures}
     decision: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     decision |= {} if limit is ... else {"limit": limit}
-    decision |= {"attribute_at_decision": attribute_at_decision} if attribute_at_decision else {}
+    switches = {"save_predictions": save_predictions, "partners": partners}
+    switches["attribute_at_decision"] = attribute_at_decision
+    decision |= {key: value for key, value in switches.items() if value}
     keys: dict[str, Any] = {"name": "decide", "methods": [], "decision": decision}
     keys |= {} if seed is None else {"seed": seed}
-    keys |= {} if person is None else {"table": {"person": person}}
+    table: dict[str, Any] = {"outcome": outcome, "time": time, "horizon": horizon, "weight": weight}
+    table |= {"person": person, "current_score": current_score, "report_groups": report_groups}
+    if table := {key: value for key, value in table.items() if value is not None}:
+        keys["table"] = table
     reading = {"positive": positive, "objectives": objectives, "columns": columns}
     for warning in _given_twice(
         {k: keys[k] for k in keys if k not in ("name", "methods")}, study_keys

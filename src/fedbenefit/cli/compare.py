@@ -27,6 +27,8 @@ from fedbenefit.workflow.layout import Layout
 _FOR_ANY_RUN = ("data", "handler", "command", "cores", "dry_run")
 _NEEDED = {"decide": ("label", "out"), "compare": ("label", "sensitive", "out")}
 _OF_FAIRNESS = ("fairness", "limit", "attribute_at_decision")
+_OF_MEASURE = ("measure", "miss_cost", "threshold")
+_OF_DECISION = (*_OF_FAIRNESS, *_OF_MEASURE, "save_predictions", "partners")
 
 
 def run_command(arguments: Namespace) -> int:
@@ -81,6 +83,7 @@ def _start(arguments: Namespace) -> Path:
     table, options = flags.load(data, ReadOptions())
     first = {"path": None, "client": None, "label": None, "positive": None}
     given = options.replace(columns=flags.kinds(table)).model_dump(exclude_defaults=True)
+    given |= {"report_groups": flags.report_groups} if flags.report_groups else {}
     objectives = _objectives(arguments.objective or [], table)
     found = draft_study(table, flags.sensitive, merge({"table": first | given}, keys), objectives)
     check_widths(validate(found.overlay), found.rows)
@@ -115,6 +118,7 @@ def study_keys(arguments: Namespace, command: str) -> dict[str, Any]:
     for key in (*_OF_FAIRNESS, "objective"):
         if key in given and not arguments.sensitive:
             raise UserError(f"{_flag(key)} needs --sensitive, to say which groups it is about.")
+    _check_outcome(given, command)
     keys: dict[str, Any] = {"methods": []} if command == "decide" else {}
     if "partition" in given:
         if arguments.client:
@@ -122,9 +126,29 @@ def study_keys(arguments: Namespace, command: str) -> dict[str, Any]:
         keys["table"] = {"partition": given["partition"]}
     if "seed" in given:
         keys["seed"] = given["seed"]
-    if decision := {k: given[k] for k in (*_OF_FAIRNESS, "measure", "miss_cost") if k in given}:
+    if decision := {k: given[k] for k in _OF_DECISION if k in given}:
         keys["decision"] = decision
     return keys
+
+
+def _check_outcome(given: dict[str, Any], command: str) -> None:
+    """In the flags' own words, and before any data are read. A study has the same rules."""
+    is_number = given.get("outcome") == "number"
+    if command == "compare" and (is_number or given.keys() & {"time", "weight"}):
+        raise UserError(
+            "The methods that `compare` runs need a binary outcome without weights. For "
+            "--outcome number, --time or --weight, use `fedbenefit decide`."
+        )
+    if "time" in given and "horizon" not in given:
+        raise UserError("--time needs --horizon H: the time at which risks count, in its unit.")
+    if "horizon" in given and "time" not in given:
+        raise UserError("--horizon needs --time COL: the column of follow-up times.")
+    for key in (*_OF_MEASURE, "limit", "fairness", "positive", "time") if is_number else ():
+        if key in given and (key, given[key]) != ("limit", "none"):
+            raise UserError(
+                f"{_flag(key)} needs a label with two classes, so it does not go with --outcome "
+                "number. A number is judged by its error, and its groups are only reported on."
+            )
 
 
 def _given(arguments: Namespace) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """The options of `decide` and `compare`, in groups that other commands can take too."""
 
 import argparse
+import math
 import re
+from contextlib import suppress
 from typing import Any
 
 _DATA = "a table (text, xlsx, Parquet, Stata, SPSS, SAS), or a folder with one file a client"
@@ -79,6 +81,17 @@ def add_column_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--positive", metavar="A,B", action="append", help="the label's positive values")
     add("--person", metavar="COL", help="the column that tells whose row it is")
+    add("--outcome", choices=["binary", "number"], help="what the label holds (default: binary)")
+    add("--time", metavar="COL", help="the time to the event in --label, or to the last follow-up")
+    add("--horizon", metavar="H", type=_positive, help="with --time: when the risks are judged")
+    add("--weight", metavar="COL", help="the column of sampling weights")
+    add("--current-score", metavar="COL", help="the score in use today, to set the models against")
+    add(
+        "--report-groups",
+        metavar="COL,COL",
+        action="append",
+        help="groups to report on, written as for --sensitive; their columns stay inputs",
+    )
     add(
         "--sensitive",
         metavar="COL,COL",
@@ -110,11 +123,24 @@ def _add_decision_options(parser: argparse.ArgumentParser) -> None:
     either = group.add_mutually_exclusive_group()
     either.add_argument(
         "--measure",
-        choices=["accuracy", "balanced_accuracy"],
+        choices=["accuracy", "balanced_accuracy", "brier"],
         help="default: accuracy, or balanced_accuracy for a class under 20%%",
     )
     either.add_argument(
         "--miss-cost", metavar="C", type=float, help="the false alarms that a missed case is worth"
+    )
+    either.add_argument(
+        "--threshold", metavar="P", type=_risk, help="measure the net benefit at this risk"
+    )
+    group.add_argument(
+        "--save-predictions",
+        action="store_true",
+        help="write each site's out-of-fold predictions, which are personal data",
+    )
+    group.add_argument(
+        "--partners",
+        action="store_true",
+        help="measure what each of the ten largest contributors is worth to the others",
     )
 
 
@@ -152,6 +178,20 @@ def whole_number(text: str) -> int:
     if not (text.isdecimal() and int(text) > 0):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def _positive(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+
+
+def _risk(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a risk between 0 and 1, such as 0.1")
 
 
 def _partition(text: str) -> dict[str, Any]:

@@ -104,6 +104,12 @@ class TableOptions(Section):
     label: str | None = None
     positive: str | Values | None = None
     person: str | None = None
+    outcome: Literal["binary", "number"] = "binary"
+    time: str | None = None
+    horizon: Annotated[FiniteFloat, Field(gt=0)] | None = None
+    weight: str | None = None
+    current_score: str | None = None
+    report_groups: Annotated[list[Attribute], Field(max_length=12)] = []
     names: Annotated[list[str], Field(min_length=2)] | None = None
     columns: dict[str, Literal["number", "category", "ignore"]] = {}
     missing: list[str] | None = None
@@ -122,6 +128,37 @@ class TableOptions(Section):
     @property
     def positive_values(self) -> list[str]:
         return [self.positive] if isinstance(self.positive, str) else self.positive or []
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """By role, the columns that are no inputs."""
+        keys = ("client", "label", "person", "time", "weight", "current_score")
+        return {key.replace("_", " "): name for key in keys if (name := getattr(self, key))}
+
+    @property
+    def outcome_type(self) -> str:
+        """`binary`, `number`, or `survival` for a time to an event."""
+        return "survival" if self.time else self.outcome
+
+    @property
+    def reported_entries(self) -> list[dict[str, Any]]:
+        """`report_groups` as plain mappings."""
+        return [attribute.model_dump() for attribute in self.report_groups]
+
+    @model_validator(mode="after")
+    def _one_outcome(self) -> Self:
+        if self.time and not self.horizon:
+            raise ValueError("has `time`, which needs `horizon`: the time at which risks count")
+        if self.horizon and not self.time:
+            raise ValueError("has `horizon`, which needs `time`: the column of follow-up times")
+        if self.outcome == "number" and self.time:
+            raise ValueError("takes either `outcome: number` or `time`, whose label is an event")
+        if self.outcome == "number" and self.positive:
+            raise ValueError("has `positive`, but a numeric outcome has no positive value")
+        by = self.partition.by if self.partition else None
+        if self.outcome == "number" and by and fold(by) == fold(self.label):
+            raise ValueError("has a partition by a numeric label. Partition by an attribute")
+        return self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -142,8 +179,12 @@ class TableOptions(Section):
                         f"merges {merged[min(gone)]!r} of {name!r} into another spelling; use "
                         "that one to drop it or to call it missing"
                     )
-        if self.person and fold(self.person) in (fold(self.client), fold(self.label)):
-            raise ValueError(f"has {self.person!r} as the person, but it is the client or label")
+        taken: dict[str, str] = {}
+        for role, name in self.roles.items():
+            if (other := taken.setdefault(fold(name), role)) == role or role == "label":
+                continue
+            other = "client or label" if other in ("client", "label") else other
+            raise ValueError(f"has {name!r} as the {role}, but it is the {other}")
         if self.client and fold(self.client) in map(fold, self.missing_by_column):
             raise ValueError("has a missing code for the client; leave such rows out with `drop`")
         if self.label and fold(self.label) == fold(self.client):
@@ -151,8 +192,9 @@ class TableOptions(Section):
         for name, kind in self.columns.items():
             if kind != "ignore" and fold(name) in (fold(self.client), fold(self.label)):
                 raise ValueError(f"has {name!r} in `columns`, but it is the client or the label")
-            if kind != "ignore" and self.person and fold(name) == fold(self.person):
-                raise ValueError(f"has {name!r} in `columns`, but it is the person, and no input")
+            if kind != "ignore" and (role := taken.get(fold(name), "")):
+                raise ValueError(f"has {name!r} in `columns`, but it is the {role}, and no input")
+        distinct([fold(attribute.name) for attribute in self.report_groups])
         return self
 
 

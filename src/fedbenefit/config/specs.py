@@ -96,6 +96,18 @@ class DecisionConfig:
     attribute_at_decision: bool
     margin: float
     min_cell: int
+    outcome: str = "binary"
+    """`binary`, `number`, or `survival` for a time to an event."""
+    horizon: float | None = None
+    """For a time to an event: the time at which risks are judged."""
+    threshold: float | None = None
+    """The risk at which the net benefit is the measure."""
+    current_score: str = ""
+    """The name of the column with the score in use today, if there is one."""
+    reported_groups: Sequence[Mapping[str, Any]] = ()
+    """Like `attributes`, but only reported on. The models may see their columns."""
+    save_predictions: bool = False
+    partners: bool = False
 
 
 def run_id(run: Mapping[str, Any]) -> str:

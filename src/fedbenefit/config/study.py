@@ -29,6 +29,7 @@ from fedbenefit.core.names import fold
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$")]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Fairness = Literal["demographic_parity", "equal_opportunity", "equalised_odds"]
+_DEFAULT_LIMIT = 0.05
 
 
 def _federations(names: list[str]) -> list[str]:
@@ -95,18 +96,28 @@ class Figures(Section):
 class DecisionSettings(Section):
     fairness: Fairness
     limit: Annotated[Share | None, BeforeValidator(lambda x: None if x == "none" else x)]
-    measure: Literal["accuracy", "balanced_accuracy"] | None
+    measure: Literal["accuracy", "balanced_accuracy", "brier"] | None
     miss_cost: Annotated[float, Field(gt=0, le=10_000)] | None
+    threshold: Share | None
     attribute_at_decision: bool
     margin: Unit
     min_cell: Count
     methods: Annotated[list[Name], Distinct] | Literal["all"]
+    save_predictions: bool
+    partners: bool
 
     @model_validator(mode="after")
     def _one_measure(self) -> Self:
-        if self.measure and self.miss_cost:
-            raise ValueError("takes either `measure` or `miss_cost`, which is a measure of its own")
+        if len(named := self.measure_keys) > 1:
+            raise ValueError(
+                f"takes either `{named[0]}` or `{named[1]}`, which is a measure of its own"
+            )
         return self
+
+    @property
+    def measure_keys(self) -> list[str]:
+        """Those that are set, of the keys that choose a measure."""
+        return [key for key in ("measure", "miss_cost", "threshold") if getattr(self, key)]
 
 
 class Study(Section):
@@ -148,9 +159,21 @@ class Study(Section):
         fairness = fairness if fairness in get_args(Fairness) else "demographic_parity"
         return {**given, "decision": {**decision, "fairness": fairness}}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _number_has_no_limit(cls, given: Any) -> Any:
+        table, decision = given.get("table"), given.get("decision")
+        if not (isinstance(table, dict) and isinstance(decision, dict)):
+            return given
+        # Snakemake has merged config.yaml in, so only the value tells that it is the default.
+        if table.get("outcome") == "number" and decision.get("limit") == _DEFAULT_LIMIT:
+            return {**given, "decision": {**decision, "limit": None}}
+        return given
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         distinct(self.attribute_names)
+        self._check_outcome()
         if set(self.output or "") & set("{}"):
             raise ValueError("has a brace in `output`, which Snakemake reserves; rename the folder")
         if self.hidden and self.trainer != "torch":
@@ -173,6 +196,29 @@ class Study(Section):
             self._check_acs()
         return self
 
+    def _check_outcome(self) -> None:
+        table, decision = self.table, self.decision
+        further = {"outcome: number": table.outcome == "number"}
+        further |= {"time": bool(table.time), "weight": bool(table.weight)}
+        for key in (key for key, is_set in further.items() if is_set):
+            if self.methods:
+                raise ValueError(
+                    f"has `table.{key}`, but the grid of methods needs a binary outcome without "
+                    "weights. Use `decide`, or `methods: []`"
+                )
+        if table.outcome == "number":
+            for key in (*decision.measure_keys, *(["limit"] if decision.limit else [])):
+                raise ValueError(
+                    f"has `decision.{key}`, which needs a binary outcome. A number is judged by "
+                    "its root mean square error, and its groups are only reported on"
+                )
+        for attribute in table.report_groups:
+            if fold(attribute.name) in map(fold, self.attribute_names):
+                raise ValueError(
+                    f"has {attribute.name!r} in `table.report_groups`, but it is a sensitive "
+                    "attribute, and is reported on as such. Keep one"
+                )
+
     def _check_table(self) -> None:
         if not self.table.label:
             raise ValueError("needs `table.label`, the column to predict")
@@ -182,8 +228,9 @@ class Study(Section):
         for column, _ in self.attribute_columns:
             if fold(column) in (fold(self.table.label), fold(self.table.client)):
                 raise ValueError(f"has {column!r} as an attribute, but it is the client or label")
-            if self.table.person and fold(column) == fold(self.table.person):
-                raise ValueError(f"has {column!r} as an attribute, but it is the person")
+            for role, name in self.table.roles.items():
+                if fold(column) == fold(name):
+                    raise ValueError(f"has {column!r} as an attribute, but it is the {role}")
         known = [self.table.label, *self.attribute_names]
         by = self.table.partition.by if self.table.partition else None
         if by and fold(by) not in map(fold, known):
@@ -199,7 +246,7 @@ class Study(Section):
             raise ValueError("has `table.objectives`, which need `objective_from: config`")
 
     def _check_acs(self) -> None:
-        if self.table.path or self.table.download or self.table.label:
+        if self.table.path or self.table.download or self.table.roles or self.table.report_groups:
             raise ValueError("has a `table`, which needs `source: table`")
         if self.source == "release":
             for state in sorted(set(self.acs.states) - set(RELEASED_STATES)):

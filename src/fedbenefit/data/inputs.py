@@ -50,6 +50,10 @@ def decision_config(study: Study, dataset: str) -> DecisionConfig:
         kinds=kinds,
         attributes=study.attribute_entries,
         seed=study.seed,
+        outcome=study.table.outcome_type,
+        horizon=study.table.horizon,
+        current_score=study.table.current_score or "",
+        reported_groups=study.table.reported_entries,
         **study.decision.model_dump(exclude={"methods"}),
     )
 

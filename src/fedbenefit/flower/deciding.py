@@ -46,6 +46,7 @@ def survey(node: NodeConfig, flags: Flags, cell: int) -> dict[str, Any]:
         "kinds": kinds,
         "constant": [name for name, c in columns.items() if c.n_distinct(table.present(c)) < 2],
         "attributes": attributes,
+        "reported": file.reported_groups(table),
         "lacks": file.lacking,
         "has": None if own else file.named_values(cell),
     }
@@ -105,7 +106,7 @@ def _publish(
     from fedbenefit.pipeline.publish import publish_site
 
     attributes = list(config.attributes)
-    study = study_of(file.merged, attributes, config.kinds)
+    study = study_of(file.merged, attributes, config.kinds, config.reported_groups)
     study["decision"] = {"attribute_at_decision": config.attribute_at_decision}
     reading = own.options.model_dump(include={"missing", "missing_by_column", "same", "decimal"})
     reading["units"] = units_of(own.table, config.kinds)

@@ -114,8 +114,8 @@ def settled(task: Decide, surveys: Surveys, warn: Callable[[str], None]) -> Stud
     for value in has[0] if None not in has else ():
         if not any(each.get(value) for each in has):
             warn(f"The value of {value} is rare or absent at every site. Is it spelt right?")
-    attributes = surveys[ranked[0]]["attributes"]
-    study = validate(merge(study_of(task.flags, attributes, kinds), task.keys))
+    attributes, reported = (surveys[ranked[0]][key] for key in ("attributes", "reported"))
+    study = validate(merge(study_of(task.flags, attributes, kinds, reported), task.keys))
     if not decision_config(study, _Sites.dataset).kinds:
         raise UserError("No column is left to learn from. Keep one with --number or --category.")
     return study

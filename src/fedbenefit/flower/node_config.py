@@ -13,7 +13,7 @@ from fedbenefit.core.errors import Refusal, UserError
 READ_FLAGS = (
     *("label", "positive", "person", "client", "sensitive", "ignore", "category", "number"),
     *("names", "missing", "same", "drop", "drop_incomplete", "decimal", "encoding", "sheet"),
-    "extra_headers",
+    *("extra_headers", "outcome", "time", "horizon", "weight", "current_score", "report_groups"),
 )
 """The options that say how a node reads its file for the decision. A server can set no others."""
 _DEFAULT_MIN_CELL = 10

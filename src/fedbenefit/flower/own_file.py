@@ -1,8 +1,9 @@
 """A node's file, read by the server's flags and its operator's. No refusal quotes a cell."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fedbenefit.config.attributes import Attribute
 from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.errors import Refusal
 from fedbenefit.data.table.flags import ReadFlags, parse_attributes
@@ -14,17 +15,24 @@ from fedbenefit.data.values import key_of
 from fedbenefit.flower.node_config import READ_FLAGS, NodeConfig, refused_as
 
 _ADDED_UP = ("missing", "same", "drop", "ignore", "category", "number")
+_OF_OUTCOME = ("outcome", "time", "horizon", "weight", "current_score")
 _LABEL_FAULT = (
     "its label's values do not say which is positive, or the positive value matches all or none "
     "of them. Pass --positive, or correct it, on the server or at that node"
 )
 
 
-def study_of(flags: Mapping[str, Any], attributes: list[Any], kinds: Mapping[str, str]) -> dict:
+def study_of(
+    flags: Mapping[str, Any],
+    attributes: list[Any],
+    kinds: Mapping[str, str],
+    reported: Sequence[Any] = (),
+) -> dict:
     """The study that `decide` would save, without a file."""
     table = {"path": None, "client": None, "label": flags["label"], "person": flags.get("person")}
     positive = [value for text in flags.get("positive") or () for value in text.split(",") if value]
-    table |= {"positive": positive or None, "columns": dict(kinds)}
+    table |= {"positive": positive or None, "columns": dict(kinds), "report_groups": [*reported]}
+    table |= {key: flags[key] for key in _OF_OUTCOME if flags.get(key)}
     start = {"name": "decide", "source": "table", "datasets": ["data"], "methods": []}
     return start | {"attributes": attributes, "table": table}
 
@@ -36,6 +44,8 @@ class OwnFile:
         if asked.get("extra_headers") and not own.get("extra_headers"):
             # Two answers, with one more row skipped, would give that row away.
             raise Refusal("only its operator may skip rows. Pass --extra-headers at the node.")
+        if own.get("time") and not asked.get("time"):
+            raise Refusal("it was started with --time, but the server asks for no time to event.")
         self.merged = {key: own.get(key) or asked.get(key) for key in READ_FLAGS}
         self.merged |= {key: [*(asked.get(key) or ()), *(own.get(key) or ())] for key in _ADDED_UP}
         self.flags = ReadFlags.of(self.merged)
@@ -48,8 +58,11 @@ class OwnFile:
                 raise Refusal(f"its operator's --{kind} names a column that its file lacks.")
         kept_back = {name for name, kind in ours.items() if kind == "ignore"}
         _check_not_probed(asked, kept_back)
-        if key_of(label := self.flags.label) in (*kept_back, key_of(own.get("person"))):
-            raise Refusal(f"it keeps its column {label!r} to itself. Choose another label.")
+        for key in ("label", "time", "weight", "current_score"):
+            column = self.merged[key]
+            if column and key_of(column) in (*kept_back, key_of(own.get("person"))):
+                role = key.replace("_", " ")
+                raise Refusal(f"it keeps its column {column!r} to itself. Choose another {role}.")
         self.hidden = kept_back | set(map(key_of, self.options.roles.values()))
         self.lacking = [n for n in (*theirs, self.flags.client) if n and n not in self.cells]
         # A column that the server leaves out must not come back at one site.
@@ -58,10 +71,14 @@ class OwnFile:
 
     def read(self, **changes: Any) -> Reading:
         options = self.options.replace(**changes)
-        for name in [*options.columns, *dict(options.groupings)]:
+        named = [*options.columns, *dict(options.groupings), *dict(options.reported_groupings)]
+        for name in named:
             if key_of(name) in self.hidden:
                 raise Refusal(f"it keeps its column {name!r} from the models. Leave it out.")
-        for name in filter(None, [*options.columns, *dict(options.groupings), options.person]):
+        for name in (
+            *named,
+            *(n for r, n in options.roles.items() if r not in ("client", "label")),
+        ):
             if name not in self.cells:
                 raise Refusal(f"its file has no column {name!r}. Add it, or leave it out.")
         with refused_as("its label has empty cells (--drop-incomplete), or no rows are left"):
@@ -75,8 +92,15 @@ class OwnFile:
     def read_for(self, config: DecisionConfig) -> Reading:
         declared = [name for name in config.kinds if self.kinds.get(key_of(name)) == "category"]
         return self.read(
-            columns=config.kinds, attributes=config.attributes, keep_spellings=declared
+            columns=config.kinds,
+            attributes=config.attributes,
+            report_groups=[Attribute(**entry) for entry in config.reported_groups],
+            keep_spellings=declared,
         )
+
+    def reported_groups(self, table: Table) -> list[dict[str, Any]]:
+        with refused_as("it lacks a column of --report-groups"):
+            return parse_attributes(self.flags.report_groups, table)
 
     def columns(self, table: Table) -> tuple[dict[str, str], list[dict[str, Any]]]:
         """Each column's type, as far as this file shows it, and the attributes."""

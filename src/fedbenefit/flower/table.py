@@ -14,7 +14,7 @@ from fedbenefit.data.values import key_of, natural
 from fedbenefit.flower.node_config import NodeConfig, refused_as
 from fedbenefit.flower.own_file import OwnFile
 
-_OF_THE_DECISION = ("category", "number", "drop_incomplete")
+_OF_THE_DECISION = ("category", "number", "drop_incomplete", "time", "weight", "current_score")
 
 
 def load_rows(node: NodeConfig, study: Federation, encoding: str) -> tuple[Rows, Rows]:

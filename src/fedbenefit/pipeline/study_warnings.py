@@ -67,6 +67,8 @@ def _unused_keys(study: Study, in_memory: bool) -> Unused:
         yield ["fairness", *own, *limit], "the study has no `attributes`"
         if study.source == "table":
             yield ["sensitive_inputs", "objective_from"], "the study has no `attributes`"
+    if study.table.outcome == "number":
+        yield ["fairness", "decision.fairness"], "a numeric outcome has no fairness limit"
     if not study.methods:
         yield _OF_GRID + _OF_FEDERATED, "`methods` is empty, so only the decision runs"
         if study.decision.fairness != study.fairness:

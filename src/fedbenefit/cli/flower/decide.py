@@ -43,6 +43,11 @@ def task_of(options: argparse.Namespace) -> tuple[list[str], Any]:
         if objectives.get(client, attribute) != attribute:
             warn(f"--objective names {client!r} more than once, so only the last one counts.")
         objectives[client] = attribute
+    if options.partners:
+        raise UserError(
+            "--partners would show each partner's part of the model, so it needs all rows on one "
+            "machine. Use `fedbenefit decide`."
+        )
     keys = study_keys(options, "decide")
     if options.min_cell:
         keys["decision"] = keys.get("decision", {}) | {"min_cell": options.min_cell}

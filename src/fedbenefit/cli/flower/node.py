@@ -42,8 +42,10 @@ def node_config_of(options: argparse.Namespace) -> Any:
 
     if options.private and not (options.out or options.dry_run):
         raise UserError("With --private, only --out DIR gets this site's answer. Add it.")
-    if options.sensitive and not options.dry_run:
-        raise UserError("The server sets --sensitive. At a node, it is only for --dry-run.")
+    for key in ("sensitive", "report_groups", "outcome", "horizon"):
+        if vars(options)[key] and not options.dry_run:
+            flag = f"--{key.replace('_', '-')}"
+            raise UserError(f"The server sets {flag}. At a node, it is only for --dry-run.")
     if options.out:
         from fedbenefit.core.manifest import Manifest
         from fedbenefit.pipeline.publish import SITE_FILES

@@ -19,7 +19,10 @@ from fedbenefit.data.values import as_text, key_of
 
 def cell_findings(table: Table, rows: pd.DataFrame, options: ReadOptions) -> Iterator[Finding]:
     is_number = {n: rows[n].dtype.kind == "f" for n in rows if n in table and n != CLIENT}
-    yield from _classes(table, options)
+    if options.outcome == "binary":
+        yield from _classes(table, options)
+    else:
+        yield from _numbers(table, table.column(options.roles["label"]), options)
     yield from _missing_codes(table, options)
     yield from _missing_words(table, is_number, options)
     for name in is_number:

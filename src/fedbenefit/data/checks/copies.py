@@ -8,7 +8,7 @@ from scipy.special import pdtrc
 
 from fedbenefit.core.findings import Finding
 from fedbenefit.data.checks.lines import first_lines
-from fedbenefit.data.columns import LABEL, PERSON
+from fedbenefit.data.columns import LABEL, PERSON, TIME
 from fedbenefit.data.values import codes_of
 
 _DEPENDENCE = 10
@@ -21,7 +21,7 @@ def with_copies_as_one_person(
     rows: pd.DataFrame, columns: Sequence[str], client: str
 ) -> tuple[pd.DataFrame, list[Finding]]:
     """The rows, with one PERSON for a row and its copies, and the finding if there are any."""
-    originals = _originals(rows, [*columns, LABEL])
+    originals = _originals(rows, [*columns, *rows.columns.intersection([LABEL, TIME])])
     is_copy = originals != np.arange(len(rows))
     if not is_copy.any():
         return rows, []

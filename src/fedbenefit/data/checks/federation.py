@@ -82,7 +82,8 @@ def _small_clients(rows: pd.DataFrame, options: ReadOptions) -> Iterator[Finding
     labels = rows.groupby(CLIENT, observed=True)[LABEL]
     problem = f"Fewer than {_FEW_ROWS} rows, so wide intervals"
     yield from _about_clients("few_rows", problem, labels.size() < _FEW_ROWS)
-    problem = "Only one class, so no test of their models"
+    problem = f"Only one {'class' if options.outcome == 'binary' else 'value of the label'}"
+    problem += ", so no test of their models"
     yield from _about_clients("one_class", problem, labels.nunique() < 2)
     for attribute in (each["name"] for each in options.attributes):
         codes = pd.Series(groups_of(rows, options.attributes, attribute)[0])

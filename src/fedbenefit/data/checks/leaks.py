@@ -18,6 +18,8 @@ _REMEDY = "If it is not known before the outcome, leave the column out."
 
 
 def leak_findings(rows: pd.DataFrame, kinds: Mapping[str, str], client: str) -> list[Finding]:
+    if not rows[LABEL].isin((0, 1)).all():
+        return []
     labels = rows[LABEL].to_numpy(int)
     if len(labels) < _MIN_ROWS or np.bincount(labels, minlength=2).min() < _MIN_OF_A_CLASS:
         return []

@@ -65,7 +65,7 @@ def _respelt(table: Table, options: ReadOptions) -> Table:
 
 
 def _complete_rows(table: Table, options: ReadOptions) -> Table:
-    roles = {"label": options.roles["label"]}
+    roles = {r: name for r, name in options.roles.items() if r in ("label", "time", "weight")}
     if options.scope == "federation" and not options.partition:
         if options.client is None and CLIENT not in table:
             raise UserError(
@@ -74,15 +74,19 @@ def _complete_rows(table: Table, options: ReadOptions) -> Table:
                 "--partition."
             )
         roles = {"client": options.client or CLIENT, **roles}
-    table = _with_classes(table, options)
+    has_classes = options.outcome == "binary"
+    table = _with_classes(table, options) if has_classes else table
     for role, name in roles.items():
         column = table.column(name, f"the {role}")
         # NA may be a client's name.
-        lacking = table.missing(column) if role == "label" else column.is_empty
+        is_class = role == "label" and has_classes
+        lacking = table.missing(column, numeric=not is_class)
+        lacking = column.is_empty if role == "client" else lacking
         rows = lacking[column.codes]
         if rows.any() and not options.drop_incomplete:
             hint = ""
-            if column.n_distinct(lacking & ~column.is_empty) == column.n_distinct(~lacking) == 1:
+            n_words = column.n_distinct(lacking & ~column.is_empty)
+            if is_class and n_words == column.n_distinct(~lacking) == 1:
                 hint = " If it is a class, name the positive one (--positive, `table.positive`)."
             raise UserError(
                 f"Column {column.name!r} gives no {role} in {counted(rows.sum(), 'row')}, first "

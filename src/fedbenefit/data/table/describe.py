@@ -2,28 +2,32 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from fedbenefit.config.study import Study
 from fedbenefit.core.names import counted, listed, shorten
 from fedbenefit.core.rows import UNKNOWN
 from fedbenefit.data.attributes import Groups
-from fedbenefit.data.columns import CLIENT, LABEL, PERSON
+from fedbenefit.data.columns import CLIENT, CURRENT_SCORE, LABEL, PERSON, TIME, WEIGHT
 from fedbenefit.data.table.reader import Reading
 from fedbenefit.data.table.typed import as_labels
 from fedbenefit.data.values import key_of
+
+_NEEDED = ("client", "label")
 
 
 def describe(reading: Reading, groups: Groups, objectives: dict[str, str], study: Study) -> str:
     rows = reading.rows
     clients = rows[CLIENT].cat.categories
-    by_client = [("Client", "Rows", "Positive", "Objective"), *_clients(rows, objectives, study)]
-    by_group = [("Attribute", "Group", "Rows", "Positive"), *_groups(rows, groups)]
+    mean = {"binary": "Positive", "number": "Mean", "survival": "Events"}[study.table.outcome_type]
+    by_client = [("Client", "Rows", mean, "Objective"), *_clients(rows, objectives, study)]
+    by_group = [("Attribute", "Group", "Rows", mean), *_groups(rows, groups)]
     sections = [
         [f"Read {len(rows):,} rows of {len(clients):,} clients."],
         aligned([("Column", "Role", "Type", "Values"), *_columns(reading, study)]),
         _unseen(reading.table.names, study),
-        *([aligned(by_group)] if study.attributes else []),
+        *([aligned(by_group)] if groups[0] else []),
         aligned([line if study.attributes else line[:-1] for line in by_client]),
     ]
     return "".join("\n".join(lines) + "\n\n" for lines in sections).removesuffix("\n")
@@ -62,25 +66,36 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 def _columns(reading: Reading, study: Study) -> list[tuple[str, ...]]:
     source, rows = study.table, reading.rows
     label = reading.table.column(reading.options.roles["label"])
-    _, yes, no = as_labels(reading.table, reading.options)
-    classes = f"positive: {_some(yes)} ({rows[LABEL].mean():.1%}); negative: {_some(no)}"
+    if source.outcome == "number":
+        kind, values = "number", _values(rows[LABEL])
+    else:
+        _, yes, no = as_labels(reading.table, reading.options)
+        first, second = ("event", "censored") if source.time else ("positive", "negative")
+        kind = "category"
+        values = f"{first}: {_some(yes)} ({_mean(rows[LABEL])}); {second}: {_some(no)}"
     made_from = "(partition)" if source.partition else "(file name)"
     lines: list[tuple[str, ...]] = [
         (source.client or made_from, "client", "category", _values(rows[CLIENT])),
-        (label.name, "label", "category", classes),
+        (label.name, "label", kind, values),
     ]
     if source.person:
         lines.append((source.person, "person", "", f"{rows[PERSON].nunique():,} people"))
+    for role, column in (("time", TIME), ("weight", WEIGHT), ("current score", CURRENT_SCORE)):
+        if column in rows:
+            horizon = f"; horizon {source.horizon:g}" if column == TIME else ""
+            lines.append((source.roles[role], role, "number", _values(rows[column]) + horizon))
+    reported = {key_of(name) for name, _ in reading.options.reported_groupings}
     sensitive, seen = dict(study.attribute_columns), seen_columns(study)
     for name in sorted(
         {*source.columns, *sensitive}, key=lambda n: (n not in sensitive, key_of(n))
     ):
-        if source.person and key_of(name) == key_of(source.person):
+        if key_of(name) in (key_of(n) for r, n in source.roles.items() if r not in _NEEDED):
             continue
         if name not in rows:
             lines.append((name, "ignored", "", ""))
             continue
         roles = [role for role, has in (("sensitive", sensitive), ("input", seen)) if name in has]
+        roles += ["reported"] if key_of(name) in reported else []
         kind = "number" if rows[name].dtype.kind == "f" else "category"
         lines.append((name, ", ".join(roles), kind, _values(rows[name])))
     return lines
@@ -102,7 +117,7 @@ def _groups(rows: pd.DataFrame, groups: Groups) -> list[tuple[str, ...]]:
         for i, name in [*enumerate(groups[1][attribute]), (UNKNOWN, "(missing: in no group)")]:
             own = labels[codes == i]
             if len(own) or i != UNKNOWN:
-                share = f"{own.mean():.1%}" if len(own) else ""
+                share = _mean(own) if len(own) else ""
                 lines.append((attribute if i == 0 else "", name, f"{len(own):,}", share))
     return lines
 
@@ -122,8 +137,12 @@ def _clients(rows: pd.DataFrame, objectives: dict[str, str], study: Study) -> li
             objective = "none: no attribute has two groups"
         elif len(study.attributes) > 1:
             objective += " (largest label disparity)"
-        lines.append((client, f"{len(labels):,}", f"{labels.mean():.1%}", objective))
+        lines.append((client, f"{len(labels):,}", _mean(labels), objective))
     return lines
+
+
+def _mean(labels: np.ndarray | pd.Series) -> str:
+    return format(labels.mean(), ".4g" if labels.dtype.kind == "f" else ".1%")
 
 
 def _some(values: list[str]) -> str:

@@ -16,7 +16,7 @@ from fedbenefit.data.values import as_text, key_of
 
 AttributeSpec = str | Mapping[str, Any]
 _AS_TYPED = (
-    *("client", "label", "person"),
+    *("client", "label", "person", "outcome", "time", "horizon", "weight", "current_score"),
     *("drop_incomplete", "decimal", "encoding", "sheet", "extra_headers"),
 )
 
@@ -28,6 +28,12 @@ class ReadFlags:
     client: str | None = None
     label: str | None = None
     person: str | None = None
+    outcome: str | None = None
+    time: str | None = None
+    horizon: float | None = None
+    weight: str | None = None
+    current_score: str | None = None
+    report_groups: Sequence[str] = ()
     positive: Sequence[str] = ()
     sensitive: Sequence[str] = ()
     ignore: Sequence[str] = ()
@@ -50,7 +56,7 @@ class ReadFlags:
         return cls(**{f.name: values[f.name] for f in fields(cls) if values.get(f.name)})
 
     def load(self, source: Source, start: ReadOptions) -> tuple[Table, ReadOptions]:
-        """The cells, and `start` with these flags on top, except for `kinds` and `sensitive`."""
+        """The cells, and `start` with these flags on top, except for `kinds` and the groups."""
         options = start.replace(**{key: v for key in _AS_TYPED if (v := getattr(self, key))})
         # As in a header line, a name with a comma stands in double quotes.
         lines = csv.reader((" ".join(t.splitlines()) for t in self.names), skipinitialspace=True)
@@ -107,7 +113,7 @@ def _attribute(spec: str, table: Table) -> dict[str, Any]:
 
 def _grouping(spec: str, table: Table) -> dict[str, Any]:
     name, *texts = _split(spec, table.__contains__, ":") or [spec]
-    table.column(name, "a sensitive attribute")
+    table.column(name, "the groups")
     try:
         cuts = [int(cut) if cut.is_integer() else cut for cut in map(float, texts)]
     except ValueError:

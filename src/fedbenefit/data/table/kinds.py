@@ -37,13 +37,14 @@ def with_inferred_types(table: Table, options: ReadOptions) -> ReadOptions:
     kinds: dict[str, str] = {}
     for name in table.names:
         if role := roles.get(key := key_of(name)):
-            if name in given and role != "person":
+            may_ignore = role not in ("client", "label") and given.get(name) == "ignore"
+            if name in given and role != "person" and not may_ignore:
                 raise UserError(f"{name!r} is the {role}, so it takes no type.")
         elif key in groupings:
             spelt, grouping = groupings[key]
             kinds[spelt] = given.get(name, "number" if key in cut else "category")
             if not (name in given or key in cut or grouping.get("groups")):
-                _check_needs_no_cuts(table, spelt)
+                check_needs_no_cuts(table, spelt)
         else:
             kinds[name] = given.get(name) or infer_kind(table, table.column(name))[0]
     categories = [name for name, kind in given.items() if kind == "category"]
@@ -109,13 +110,14 @@ def _are_padded_codes(column: Column, is_number: np.ndarray) -> bool:
     return bool(is_fixed_width or column.counts[padded].sum() >= 0.05 * rows)
 
 
-def _check_needs_no_cuts(table: Table, name: str) -> None:
+def check_needs_no_cuts(table: Table, name: str, *, is_reported: bool = False) -> None:
     column = table.column(name)
     n = column.n_distinct(table.present(column))
     if n > _MOST_UNCUT and _holds_numbers(table, column):
         cuts = pd.Series(column.number[column.codes]).quantile([1 / 3, 2 / 3], "lower").unique()
         example = ":".join([name, *map(as_text, cuts)])
+        other_way = "" if is_reported else ", or pass --category to make each number a group"
         raise UserError(
-            f"The sensitive column {name!r} has {n:,} different numbers. Say where to cut it into "
-            f"groups, as in {example!r}, or pass --category to make each number a group."
+            f"The {'reported' if is_reported else 'sensitive'} column {name!r} has {n:,} different "
+            f"numbers. Say where to cut it into groups, as in {example!r}{other_way}."
         )

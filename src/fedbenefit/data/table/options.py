@@ -39,12 +39,6 @@ class ReadOptions(TableOptions):
         return self.model_copy(update=changes)
 
     @property
-    def roles(self) -> dict[str, str]:
-        """By role, the columns that are no inputs."""
-        roles = {"client": self.client, "label": self.label, "person": self.person}
-        return {role: name for role, name in roles.items() if name}
-
-    @property
     def header_names(self) -> list[str]:
         """The names by which the header is told from a title."""
         return list(filter(None, (self.client, self.label))) if self.label else list(self.columns)
@@ -52,5 +46,14 @@ class ReadOptions(TableOptions):
     @property
     def groupings(self) -> list[tuple[str, AttributeEntry]]:
         """Each column that an attribute reads, with its `groups` or `cuts`."""
-        parts = (part for z in self.attributes for part in parts_of(self.attributes, z["name"]))
-        return [(part.get("column") or part["name"], part) for part in parts]
+        return _groupings(self.attributes)
+
+    @property
+    def reported_groupings(self) -> list[tuple[str, AttributeEntry]]:
+        """Likewise for `report_groups`."""
+        return _groupings(self.reported_entries)
+
+
+def _groupings(attributes: list[dict[str, Any]]) -> list[tuple[str, AttributeEntry]]:
+    parts = (part for z in attributes for part in parts_of(attributes, z["name"]))
+    return [(part.get("column") or part["name"], part) for part in parts]

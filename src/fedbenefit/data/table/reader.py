@@ -13,10 +13,10 @@ from fedbenefit.core.errors import UserError
 from fedbenefit.core.findings import Finding
 from fedbenefit.data.checks.federation import check_label_codes, check_not_copied
 from fedbenefit.data.checks.table import table_findings
-from fedbenefit.data.columns import CLIENT, LABEL, LINE, PERSON
+from fedbenefit.data.columns import CLIENT, CURRENT_SCORE, LABEL, LINE, PERSON, TIME, WEIGHT
 from fedbenefit.data.table import typed
 from fedbenefit.data.table.cleaning import clean
-from fedbenefit.data.table.kinds import with_inferred_types
+from fedbenefit.data.table.kinds import check_needs_no_cuts, with_inferred_types
 from fedbenefit.data.table.options import ReadOptions
 from fedbenefit.data.table.partition import partition_rows
 from fedbenefit.data.table.sources import Source, load
@@ -35,7 +35,7 @@ class ColumnError(UserError):
 @dataclass(frozen=True)
 class Reading:
     rows: pd.DataFrame
-    """In the source's order: the typed columns, LINE, and CLIENT, LABEL, PERSON if asked for."""
+    """In the source's order: the typed columns, LINE, and one for each role, such as LABEL."""
     options: ReadOptions
     """With the types and units that were inferred."""
     table: Table
@@ -74,22 +74,30 @@ def read(source: Source, options: ReadOptions) -> Reading:
         clients = partition_rows(rows, options.partition, options.attributes, options.seed)
         roles = {CLIENT: clients, **roles}
     elif options.scope == "federation":
-        check_not_copied(columns | {LABEL: roles[LABEL]}, roles[CLIENT])
+        outcome = {name: roles[name] for name in (LABEL, TIME) if name in roles}
+        check_not_copied(columns | outcome, roles[CLIENT])
     return Reading(pd.DataFrame(columns | roles | {LINE: table.lines}, copy=False), options, table)
 
 
 def _role_columns(table: Table, options: ReadOptions) -> dict[str, Any]:
-    """A new role needs a key in `TableOptions`, an entry in `ReadOptions.roles`, and a branch."""
+    """A new role needs a key in `TableOptions`, an entry in its `roles`, and a branch here."""
     columns: dict[str, Any] = {}
     if options.scope == "federation" and not options.partition:
         columns[CLIENT] = typed.as_clients(table.column(options.client or CLIENT))
-        check_label_codes(table.column(options.roles["label"]), columns[CLIENT])
-    if options.label:
+        if options.outcome == "binary":
+            check_label_codes(table.column(options.roles["label"]), columns[CLIENT])
+    amounts = {"time": TIME, "weight": WEIGHT, "current score": CURRENT_SCORE}
+    if options.outcome == "number":
+        amounts["label"] = LABEL
+    elif options.label:
         with _reading(options.label, "label"):
             columns[LABEL] = typed.as_labels(table, options)[0]
     if options.person:
         with _reading(options.person, "person"):
             columns[PERSON] = typed.as_persons(table, table.column(options.person, "the person"))
+    for role in (role for role in amounts if role in options.roles):
+        with _reading(options.roles[role], "number" if role == "label" else role):
+            columns[amounts[role]] = typed.as_amounts(table, options, role)
     return columns
 
 
@@ -99,6 +107,7 @@ def _typed_columns(table: Table, options: ReadOptions) -> dict[str, np.ndarray |
     cut = {name for name, grouping in options.groupings if grouping.get("cuts")}
     for name, _ in options.groupings:
         kinds[name] = "number" if name in cut else by_key.get(key_of(name), "category")
+    kinds |= _only_reported(table, options, kinds)
     kept = [table.column(name, "`table.keep_spellings`").name for name in options.keep_spellings]
     is_new = options.scope == "new_rows"
     columns: dict[str, np.ndarray | pd.Categorical] = {}
@@ -112,6 +121,21 @@ def _typed_columns(table: Table, options: ReadOptions) -> dict[str, np.ndarray |
             else:
                 columns[name] = typed.as_categories(table, column, column.name in kept)
     return columns
+
+
+def _only_reported(table: Table, options: ReadOptions, read: dict[str, str]) -> dict[str, str]:
+    """The types of the columns of `report_groups` that are not read anyway."""
+    roles = {key_of(name): role for role, name in options.roles.items()}
+    kinds = {}
+    for name, grouping in options.reported_groupings:
+        table.column(name, "the reported groups")
+        if role := roles.get(key_of(name)):
+            raise UserError(f"{name!r} is the {role}, so its groups cannot be reported on.")
+        if not (grouping.get("cuts") or grouping.get("groups")):
+            check_needs_no_cuts(table, name, is_reported=True)
+        if key_of(name) not in map(key_of, read):
+            kinds[name] = "number" if grouping.get("cuts") else "category"
+    return kinds
 
 
 def _check_all_listed(table: Table, options: ReadOptions) -> None:

@@ -64,16 +64,22 @@ def draft_study(
     TableStudy
     """
     table = load(source, ReadOptions().replace(decimal=keys["table"].get("decimal")))
+    if reported := keys["table"].get("report_groups"):
+        entries = parse_attributes([reported] if isinstance(reported, str) else reported, table)
+        keys = merge(keys, {"table": {"report_groups": entries}})
     start = {"name": "compare", "source": "table", "datasets": ["data"]}
     overlay = merge(start | {"attributes": parse_attributes(sensitive, table)}, keys)
     if not overlay["attributes"] and overlay.get("methods") not in ([], ()):
         raise UserError("Name at least one sensitive column (--sensitive).")
     draft = validate(overlay)
     reading = read(table, _options_of(draft, "infer"))
-    options, positives = reading.options, as_labels(reading.table, reading.options)[1]
+    options = reading.options
+    if options.outcome == "binary":
+        positives = as_labels(reading.table, options)[1]
+        positive = sorted(positives) if len(options.positive_values) > 1 else positives[0]
+        overlay["table"] = overlay["table"] | {"positive": positive}
     objectives = {c: _attribute_name(z, draft, table) for c, z in objectives.items()}
     overlay["table"] = overlay["table"] | {
-        "positive": sorted(positives) if len(options.positive_values) > 1 else positives[0],
         "columns": options.columns,
         "objectives": objectives | draft.table.objectives,
         **{key: value for key in ("keep_spellings", "units") if (value := getattr(options, key))},
@@ -117,11 +123,13 @@ def _summarised(reading: Reading, overlay: dict[str, Any], is_draft: bool = Fals
     rows = split_rows(reading, Holdout(study.test_share, study.seed))
     groups = assign_groups(rows, study.attribute_entries)
     objectives, findings = _objectives(rows, groups, study), list(reading.findings)
+    reported = assign_groups(rows, study.table.reported_entries)
     if study.methods:
         findings += rare_group_findings(rows, groups)
     if study.methods and is_draft:
         findings += _fit_the_grid(overlay, groups, objectives)
-    summary = describe(replace(reading, rows=rows), groups, objectives, study)
+    shown = (groups[0] | reported[0], groups[1] | reported[1])
+    summary = describe(replace(reading, rows=rows), shown, objectives, study)
     return TableStudy(overlay, rows, condensed(findings), summary)
 
 
@@ -149,6 +157,9 @@ def _objectives(rows: pd.DataFrame, groups: Groups, study: Study) -> dict[str, s
             hint = suggest(client, places)
             raise UserError(f"An objective is stated for {client!r}, which is not a client. {hint}")
     given = {key_of(client): name for client, name in study.table.objectives.items()}
+    if study.table.outcome == "number":  # The decision chooses among several.
+        only = study.attribute_names[0] if len(study.attributes) == 1 else ""
+        return {str(client): given.get(key_of(client), only) for client in places}
     nothing, is_test = np.empty((len(rows), 0)), rows[TEST].to_numpy()
     n_groups = {attribute: len(names) for attribute, names in groups[1].items()}
     every = Rows(Inputs(nothing, nothing, 0), rows[LABEL].to_numpy(), groups[0], n_groups)

@@ -10,7 +10,7 @@ import pandas as pd
 from fedbenefit.core.errors import UserError, suggest
 from fedbenefit.core.findings import Finding, note
 from fedbenefit.core.names import counted
-from fedbenefit.data.columns import CLIENT, LABEL, LINE, PERSON, TEST
+from fedbenefit.data.columns import CLIENT, RESERVED, TEST
 from fedbenefit.data.table import limits
 from fedbenefit.data.table.column import Column, with_numbers
 from fedbenefit.data.table.layout import Grid
@@ -50,7 +50,7 @@ class Table:
             column = Column.of(name or f"column {i + 1}", frame.iloc[:, i])
             if not name and not column.counts[~column.is_empty].any():
                 continue
-            if key_of(column.name) in read or name in (CLIENT, LABEL, LINE, PERSON, TEST):
+            if key_of(column.name) in read or name in RESERVED:
                 raise UserError(
                     f"The column name {name!r} is taken in {grid.name}: names must differ by more "
                     "than letter case and spaces. Rename or remove one of the columns."

@@ -17,6 +17,7 @@ _YES = {
     *("ja", "wahr", "oui", "vrai", "sí", "si"),
 }
 _NO = {"0", "-1", "-", "false", "f", "no", "n", "negative", "neg", "nein", "falsch", "non", "faux"}
+_OR_GRADES = " If they are amounts or grades, pass --outcome number (`table.outcome`)."
 
 
 def as_numbers(table: Table, column: Column, *, may_retype: bool) -> np.ndarray:
@@ -62,6 +63,32 @@ def as_persons(table: Table, column: Column) -> np.ndarray:
     return np.unique(persons, return_inverse=True)[1]
 
 
+def as_amounts(table: Table, options: ReadOptions, role: str) -> np.ndarray:
+    """The numbers of the column with that role: the label, time, weight or current score."""
+    column = table.column(options.roles[role], f"the {role}")
+    values = as_numbers(table, column, may_retype=False)
+    if role in ("time", "weight") and (low := values < 0 if role == "time" else values <= 0).any():
+        raise UserError(
+            f"The {role} {column.name!r} must be {'0 or more' if role == 'time' else 'above 0'}, "
+            f"but {table.where(low.argmax())} has {as_text(values[low][0])}. Correct it, or leave "
+            "such rows out (--drop, `table.drop`)."
+        )
+    if options.scope != "federation" or role == "weight":
+        return values
+    if len(np.unique(values[~np.isnan(values)])) < 2:
+        raise UserError(
+            f"The {role} {column.name!r} has fewer than two different numbers. Check that it is "
+            "the right column."
+        )
+    if role == "time" and options.horizon and options.horizon > values.max():
+        raise UserError(
+            f"Nobody is followed up to the horizon {options.horizon:g}: {column.name!r} ends at "
+            f"{values.max():g}. Give an earlier one, in that column's unit (--horizon, "
+            "`table.horizon`)."
+        )
+    return values
+
+
 def as_labels(table: Table, options: ReadOptions) -> tuple[np.ndarray, list[str], list[str]]:
     """Each row's label, the values that count as positive, and the other values."""
     column = table.column(options.roles["label"], "the label")
@@ -69,7 +96,8 @@ def as_labels(table: Table, options: ReadOptions) -> tuple[np.ndarray, list[str]
     if (n := column.n_distinct(~missing)) > 50:
         raise UserError(
             f"The label {column.name!r} has {n:,} different values, and must have two. Add a "
-            "column that says yes or no for each row, and use that as the label."
+            "column that says yes or no for each row, and use that as the label. To predict a "
+            "number, pass --outcome number (`table.outcome`)."
         )
     values, merged = column.categories(missing)
     names, sizes = list(values.categories), np.bincount(values.codes)
@@ -97,7 +125,9 @@ def as_labels(table: Table, options: ReadOptions) -> tuple[np.ndarray, list[str]
         raise UserError(
             f"The label {column.name!r} has {len(names)} values ({listed(names)}), and must have "
             f"two. The rarest is {names[rare]!r}, at {table.where(row)}. Correct it, or name the "
-            "values to set against all others (--positive, `table.positive`)." + header_hint(row)
+            "values to set against all others (--positive, `table.positive`)."
+            + (_OR_GRADES if np.isfinite(column.number[~missing & column.occurs]).all() else "")
+            + header_hint(row)
         )
     else:
         chosen = np.isin(keys, list(wanted) or keys[-1 - int(np.argmin(sizes[::-1]))])
