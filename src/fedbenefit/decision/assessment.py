@@ -20,7 +20,7 @@ from fedbenefit.decision.federation.reversal import reversal_finding
 from fedbenefit.decision.goal import Goal
 from fedbenefit.decision.learning_curve import learning_curve
 from fedbenefit.decision.measures import Predictions
-from fedbenefit.decision.metrics import auc, model_metrics, z_of_auc
+from fedbenefit.decision.metrics import auc, model_metrics
 from fedbenefit.decision.model import SavedModel
 from fedbenefit.decision.results import ClientResult, CurvePoint, Estimate, GroupRates
 from fedbenefit.decision.untested import untested_models
@@ -70,17 +70,19 @@ def assess(
     -------
     The evidence, without a verdict.
     """
-    outcome = client.outcome
+    outcome, has_decisions = client.outcome, goal.family.has_decisions
     result = ClientResult(
         client=client.name,
         objective=client.membership.attribute,
         n=len(outcome),
-        positives=int(outcome.values.sum()),
-        fairness=goal.fairness if client.membership.attribute else "",
+        positives=int(outcome.values.sum()) if has_decisions else None,
+        fairness=goal.fairness if client.membership.attribute and has_decisions else "",
         limit=goal.limit,
         limit_enforced=False,
         measure=goal.measure.name,
-        federation_auc=auc(client.offset(federation), outcome) if federation else None,
+        federation_auc=auc(client.offset(federation), outcome)
+        if federation and has_decisions
+        else None,
     )
     evidence = None
     if federation:
@@ -95,16 +97,18 @@ def assess(
         )
 
     alone, joined = client.model(goal), client.model(goal, federation)
-    gaps = _reported_gaps(client, goal)
+    gaps = _reported_gaps(client, goal) if has_decisions else None
     result = replace(
         result,
         limit_enforced=client.constraint(goal) is not None,
         small_groups=_small_groups(client, goal),
-        guessing=goal.measure.guessing(outcome),
-        alone=model_metrics(alone, outcome, goal.measure, gaps),
-        joined=model_metrics(joined, outcome, goal.measure, gaps),
+        guessing=goal.measure.reported(goal.measure.guessing(outcome)),
+        alone=model_metrics(alone, outcome, goal, gaps),
+        joined=model_metrics(joined, outcome, goal, gaps),
         gain=_gain(client, goal, federation),
-        brier_gain=inference.brier_gain(alone.predictions, joined.predictions, outcome),
+        brier_gain=inference.brier_gain(alone.predictions, joined.predictions, outcome)
+        if has_decisions
+        else None,
         obstacle="" if federation else "no_federation",
     )
     findings, models = [], {"alone": alone.saved}
@@ -114,7 +118,7 @@ def assess(
             result,
             gain_without_largest=_gain(client, goal, without_largest),
             gap_change=gaps.change(pair[0].decisions, pair[1].decisions) if gaps else None,
-            caught_change=inference.caught_change(*pair, outcome),
+            caught_change=inference.caught_change(*pair, outcome) if has_decisions else None,
         )
         evidence = replace(evidence, model_based=model_based_gain(goal.measure, *pair, outcome))
         if with_curve:
@@ -122,13 +126,14 @@ def assess(
             curve = learning_curve(client.data, goal, federation, client.offset(federation), rng)
             evidence = replace(evidence, curve=curve)
         models["joined"] = joined.saved
-        if z_of_auc(result.federation_auc or 0, outcome) < _REVERSED_Z:
+        if evidence.federation_z < _REVERSED_Z:
             findings.append(reversal_finding(client.name, left_out=False))
 
     rates: list[GroupRates] = []
     curves: list[CurvePoint] = []
     for side, model in (("alone", alone), ("joined", joined)):
-        rates += group_rates(side, model.predictions.decisions, outcome, client.membership)
+        if has_decisions:
+            rates += group_rates(side, model.predictions.decisions, outcome, client.membership)
         if gaps and result.limit_enforced:
             curves += _curve(side, model, gaps, goal)
     shared = SharedEvidence.of(evidence) if evidence else None

@@ -65,13 +65,13 @@ def borrow(
     betas = _betas_of_others({name: each.beta for name, each in shared.items() if each.beta}, sent)
     borrowed = {name: replace(common, beta=betas[name]) for name in sent}
 
-    compared = [result for result in sent.values() if result.is_compared]
-    if len(compared) >= _MIN_CLIENTS:
-        n = np.array([result.n for result in compared], float)
-        gains = random_effects([r.gain for r in compared if r.gain], n)
-        brier_gains = random_effects([r.brier_gain for r in compared if r.brier_gain], n)
-        for result, gain, brier in zip(compared, gains, brier_gains, strict=True):
-            borrowed[result.client] = replace(borrowed[result.client], gain=gain, brier_gain=brier)
+    for key in ("gain", "brier_gain"):
+        compared = [r for r in sent.values() if r.is_compared and getattr(r, key)]
+        if len(compared) >= _MIN_CLIENTS:
+            n = np.array([result.n for result in compared], float)
+            shrunk = random_effects([getattr(result, key) for result in compared], n)
+            for result, estimate in zip(compared, shrunk, strict=True):
+                borrowed[result.client] = replace(borrowed[result.client], **{key: estimate})  # type: ignore[arg-type]
     return borrowed
 
 

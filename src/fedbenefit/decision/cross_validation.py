@@ -20,6 +20,7 @@ from fedbenefit.decision.learners import (
     Candidate,
     FineTunedFederation,
     Learner,
+    ProportionalHazards,
     RidgeRegression,
 )
 from fedbenefit.decision.measures import Predictions
@@ -86,7 +87,8 @@ class CrossValidation:
     @cached_property
     def data(self) -> TrainingData:
         encoding, groups = own_encoding(self.rows, self.kinds), self.membership
-        strata = self.family.strata(self.outcome) * (len(groups.names) + 1.0) + groups.codes
+        classes = np.where(self.outcome.weights > 0, self.outcome.labels, 2)
+        strata = classes * (len(groups.names) + 1.0) + groups.codes
         folds = stratified_folds(strata, self.outcome.persons, self.seed, key_of(self.name))
         return TrainingData(encode(self.rows, encoding), encoding, self.outcome, self.family, folds)
 
@@ -119,7 +121,9 @@ class CrossValidation:
     @cached_property
     def _own_candidates(self) -> list[Candidate]:
         learners: list[Learner] = [RidgeRegression()]
-        if len(self.outcome) >= SMALL:
+        if self.outcome.follow_up:
+            learners.append(ProportionalHazards())
+        if len(self.outcome) >= SMALL and self.family.lightgbm_objective:
             learners.append(BoostedTrees())
         return [candidate for learner in learners for candidate in learner.fit(self.data)]
 
@@ -130,7 +134,7 @@ class CrossValidation:
         if federation:
             learner = FineTunedFederation(federation, self.offset(federation), self._warm_start)
             fine_tuned, self._warm_start = learner.fit(self.data), learner.coefficients
-            share = federation.n_rows / (federation.n_rows + len(self.outcome))
+            share = federation.n_rows / (federation.n_rows + self.outcome.size)
             prior = self._stack(None).prior_with(fine_tuned, share)
             candidates = candidates + fine_tuned
         self._stacks[federation] = Stack(candidates, self.data, prior)

@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 
 from fedbenefit.decision.families import Family
 from fedbenefit.decision.federation.model import FederationModel
-from fedbenefit.decision.inference import ONE_SIDED_Z, clustered_mean
+from fedbenefit.decision.inference import ONE_SIDED_Z, clustered_mean, gain_factor, score_z
 from fedbenefit.decision.learning_curve import LearningCurve
 from fedbenefit.decision.measures import Measure, Predictions
 from fedbenefit.decision.outcome import Outcome
@@ -65,7 +65,7 @@ def check_federation(
         log_likelihoods.append(float(logsumexp(by_node, b=_NODE_WEIGHTS)))
     return Evidence(
         log_likelihoods=log_likelihoods,
-        federation_z=_score_z(outcome, offset),
+        federation_z=score_z(outcome, offset),
         effective_size=family.effective_size(outcome, federation.base_rate),
     )
 
@@ -75,28 +75,21 @@ def model_based_gain(
 ) -> ModelBasedGain:
     """A score's difference is linear in the outcome, so a prediction can stand in for that."""
     base_rate = float(outcome.average(joined.values).mean())
+    factor = gain_factor(measure, alone, joined, outcome)
 
     def gains_if(truth: np.ndarray) -> np.ndarray:
         scores = (measure.row_scores(truth, side, base_rate) for side in (joined, alone))
-        return np.subtract(*scores)
+        return np.subtract(*scores) * factor
 
     if_joined, if_alone = gains_if(joined.values), gains_if(alone.values)
     step = joined.values - alone.values
     squared_step = float(outcome.average(step**2).mean()) + 1e-12
     excess = clustered_mean((outcome.values - joined.values) * step / squared_step, outcome)
     spread = np.abs(if_joined) + np.abs(if_alone)
+    people = outcome.size * outcome.n_people / len(outcome)
     return ModelBasedGain(
         gain_if_right=float(outcome.average(if_joined).mean()),
         gain_per_beta=float(outcome.average(if_joined - if_alone).mean()),
         beta=Estimate.normal(1 + excess.value, excess.standard_error + 1e-6),
-        sampling_error=float(np.sqrt(outcome.average(spread**2).mean() / outcome.n_people)),
+        sampling_error=float(np.sqrt(outcome.average(spread**2).mean() / people)),
     )
-
-
-def _score_z(outcome: Outcome, offset: np.ndarray) -> float:
-    """The score test for a slope of 0. Its variance is the larger of the usual and the robust."""
-    centred, residuals = offset - outcome.average(offset), outcome.values - outcome.mean
-    scores = np.bincount(outcome.persons, centred * residuals * outcome.weights)
-    usual = outcome.average(residuals**2) * np.sum((centred * outcome.weights) ** 2)
-    robust = np.sum((scores - scores.mean()) ** 2)
-    return float(scores.sum() / np.sqrt(max(usual, robust) + 1e-12))

@@ -23,7 +23,7 @@ def clustered_mean(
     residuals = (values - means[:, None]) * outcome.weights
     by_person = [np.bincount(outcome.persons, of_repeat) for of_repeat in residuals]
     variance = np.square(by_person).sum(1).mean() + floor
-    return Estimate.normal(means.mean(), inflation * np.sqrt(variance) / outcome.weights.sum())
+    return Estimate.normal(means.mean(), inflation * np.sqrt(variance) / outcome.size)
 
 
 def score_differences(
@@ -31,7 +31,14 @@ def score_differences(
 ) -> np.ndarray:
     """Joined minus alone, by [repeat, row]."""
     y, base_rate = outcome.values, outcome.mean
-    return measure.row_scores(y, joined, base_rate) - measure.row_scores(y, alone, base_rate)
+    difference = measure.row_scores(y, joined, base_rate) - measure.row_scores(y, alone, base_rate)
+    return difference * gain_factor(measure, alone, joined, outcome)
+
+
+def gain_factor(
+    measure: Measure, alone: Predictions, joined: Predictions, outcome: Outcome
+) -> float:
+    return measure.gain_factor(*(measure.score(outcome, side).mean() for side in (alone, joined)))
 
 
 def paired_gain(
@@ -57,3 +64,12 @@ def caught_change(alone: Predictions, joined: Predictions, outcome: Outcome) -> 
     """The change in true positives per 1,000 rows."""
     change = 1000.0 * outcome.values * (joined.decisions * 1.0 - alone.decisions)
     return clustered_mean(change, outcome, floor=1000.0**2)
+
+
+def score_z(outcome: Outcome, predictions: np.ndarray) -> float:
+    """The score test of a slope of 0. Its variance is the larger of the usual and the robust."""
+    centred, residuals = predictions - outcome.average(predictions), outcome.values - outcome.mean
+    scores = np.bincount(outcome.persons, centred * residuals * outcome.weights)
+    usual = outcome.average(residuals**2) * np.sum((centred * outcome.weights) ** 2)
+    robust = np.sum((scores - scores.mean()) ** 2)
+    return float(scores.sum() / np.sqrt(max(usual, robust) + 1e-300))

@@ -8,10 +8,12 @@ import numpy as np
 
 from fedbenefit.decision import trees
 from fedbenefit.decision.federation.model import FederationModel
+from fedbenefit.decision.survival import Poisson, exposures
 from fedbenefit.decision.terms import FederationLinear, OwnLinear, Term, Trees
 from fedbenefit.decision.training_data import TrainingData
 
 L2_PENALTIES = np.array([2.0, 15.0, 100.0, 1000.0])
+_INTERCEPT_STEPS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,35 @@ class RidgeRegression(Learner):
 
     def fit(self, data: TrainingData) -> list[Candidate]:
         return _ridge_candidates("ridge", data, _ridge_path(data))
+
+
+class ProportionalHazards(Learner):
+    """For a time to an event, it learns from all of the follow-up, censored rows too.
+
+    It is a ridge Poisson regression with each row's cumulative hazard as its exposure, which
+    approximates Cox's model. The intercept is then fitted to the status at the horizon.
+    """
+
+    def fit(self, data: TrainingData) -> list[Candidate]:
+        follow_up, n_fits = data.outcome.follow_up, data.row_weights.shape[1]
+        assert follow_up
+        exposure = exposures(follow_up).clip(1e-9)
+        train = data.folds.train * (exposure * follow_up.weights)[:, None]
+        coefficients = data.solver.fit(
+            Poisson(),
+            (follow_up.event / exposure).astype(np.float32),
+            train.repeat(len(L2_PENALTIES), 1),
+            np.tile(L2_PENALTIES, n_fits),
+        )
+        raw, weights = data.solver.raw_predictions(coefficients), data.row_weights
+        weights = weights.repeat(len(L2_PENALTIES), 1)
+        for _ in range(_INTERCEPT_STEPS):
+            gradient, hessian = data.family.gradient_hessian(data.outcome.values[:, None], raw)
+            step = ((gradient * weights).sum(0) / ((hessian * weights).sum(0) + 1e-6)).clip(-1, 1)
+            raw, coefficients[-1] = raw - step, coefficients[-1] - step
+        return _ridge_candidates(
+            "hazards", data, coefficients.reshape(len(coefficients), n_fits, -1)
+        )
 
 
 class BoostedTrees(Learner):

@@ -81,10 +81,13 @@ def learning_curve(
         fits = data.solver.fit(family, outcome.values, row_weights, np.tile(L2_PENALTIES, _SAMPLES))
         raw = data.solver.raw_predictions(fits.reshape(len(fits), _SAMPLES, -1).mean(2)).T
         thresholds = np.array([[goal.threshold(outcome.take(sample))] for sample in samples])
-        differences = joined[:, None] - row_scores(raw, thresholds)  # [scenario, sample, row]
-        held_out = ~samples * outcome.weights
-        gains = (differences * held_out).sum(2) / held_out.sum(1)
-        errors = [clustered_mean(d.mean(0)[None], outcome).standard_error for d in differences]
+        alone, held_out = row_scores(raw, thresholds), ~samples * outcome.weights
+        held_out /= held_out.sum(1, keepdims=True) + 1e-12
+        alone_scores, joined_scores = (alone * held_out).sum(1), joined @ held_out.T
+        factors = measure.gain_factor(alone_scores, joined_scores)
+        gains = (joined_scores - alone_scores) * factors  # by [scenario, sample]
+        differences = (joined - alone.mean(0)) * np.mean(factors)
+        errors = [clustered_mean(each[None], outcome).standard_error for each in differences]
         means.append(gains.mean(1).round(4).tolist())
         variances.append((gains.var(1, ddof=1) + np.square(errors)).round(6).tolist())
     return LearningCurve(means, variances)

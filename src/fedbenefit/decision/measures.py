@@ -32,6 +32,8 @@ class Measure(ABC):
     title: ClassVar[str]
     """In sentences, as is the definition."""
     definition: ClassVar[str]
+    is_error: ClassVar[bool] = False
+    """Whether the reported figure is an error, so that less is better."""
 
     @abstractmethod
     def row_scores(self, y: np.ndarray, predictions: Predictions, base_rate: float) -> np.ndarray:
@@ -40,6 +42,14 @@ class Measure(ABC):
     def threshold(self, base_rate: float) -> float:
         """The risk above which it is better to flag a row."""
         return 0.5
+
+    def reported(self, score: float) -> float:
+        """The figure that users know, for a mean score."""
+        return score
+
+    def gain_factor(self, alone: Any, joined: Any) -> Any:
+        """What the difference between two mean scores is multiplied by to give the gain."""
+        return 1.0
 
     def score(self, outcome: Outcome, predictions: Predictions) -> Any:
         """The mean over the rows, with the predictions' other axes kept."""
@@ -90,6 +100,57 @@ class CostWeightedAccuracy(Measure):
         return 1 / (1 + self.miss_cost)
 
 
+@dataclass(frozen=True)
+class NetBenefit(Measure):
+    """Vickers and Elkin (2006)."""
+
+    name, title = "net_benefit", "net benefit"
+    definition = "cases caught per person, less the false alarms at the odds of the threshold"
+
+    risk_threshold: float
+
+    def row_scores(self, y: np.ndarray, predictions: Predictions, base_rate: float) -> np.ndarray:
+        odds = self.risk_threshold / (1 - self.risk_threshold)
+        return predictions.decisions * (y - (1.0 - y) * odds)
+
+    def threshold(self, base_rate: float) -> float:
+        return self.risk_threshold
+
+
+@dataclass(frozen=True)
+class Brier(Measure):
+    name, title, is_error = "brier", "Brier score", True
+    definition = "the mean squared difference between the risk and the outcome"
+
+    def row_scores(self, y: np.ndarray, predictions: Predictions, base_rate: float) -> np.ndarray:
+        return -((y - predictions.values) ** 2)
+
+    def reported(self, score: float) -> float:
+        return -score
+
+
+@dataclass(frozen=True)
+class RootMeanSquareError(Brier):
+    """The gain is its relative fall."""
+
+    name, title = "rmse", "root mean square error"
+    definition = "the typical distance between the prediction and the outcome"
+
+    def reported(self, score: float) -> float:
+        return float(np.sqrt(-score))
+
+    def gain_factor(self, alone: Any, joined: Any) -> Any:
+        return 1 / (np.sqrt(-alone) * (np.sqrt(-alone) + np.sqrt(-joined)) + 1e-300)
+
+
 MEASURES: dict[str, type[Measure]] = {
-    measure.name: measure for measure in (Accuracy, BalancedAccuracy, CostWeightedAccuracy)
+    measure.name: measure
+    for measure in (
+        Accuracy,
+        BalancedAccuracy,
+        CostWeightedAccuracy,
+        NetBenefit,
+        Brier,
+        RootMeanSquareError,
+    )
 }

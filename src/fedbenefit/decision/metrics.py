@@ -1,38 +1,61 @@
 """The figures that describe one cross-validated model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fedbenefit.decision.cross_validation import CrossValidatedModel
 from fedbenefit.decision.fairness.gaps import Gaps
-from fedbenefit.decision.inference import ONE_SIDED_Z
-from fedbenefit.decision.measures import Measure
+from fedbenefit.decision.goal import Goal
+from fedbenefit.decision.inference import ONE_SIDED_Z, score_z
 from fedbenefit.decision.outcome import Outcome
 from fedbenefit.decision.recalibration import recalibration
 from fedbenefit.decision.results import ModelMetrics
+from fedbenefit.decision.survival import concordance
 
 
 def model_metrics(
-    model: CrossValidatedModel, outcome: Outcome, measure: Measure, gaps: Gaps | None
+    model: CrossValidatedModel, outcome: Outcome, goal: Goal, gaps: Gaps | None
 ) -> ModelMetrics:
     """Each is a mean over the repeats."""
-    risk, decisions, labels = model.predictions.values, model.predictions.decisions, outcome.values
+    values, measure = model.predictions.values, goal.measure
     score = float(measure.score(outcome, model.predictions).mean())
-    area = float(
-        np.mean([auc(r, outcome, folds) for r, folds in zip(risk, model.folds, strict=True)])
+    metrics = ModelMetrics(
+        score=measure.reported(score),
+        mean_risk=float(outcome.average(values).mean()),
+        limit_cost=float(measure.score(outcome, model.unconstrained).mean()) - score,
     )
+    if goal.family.has_decisions:
+        return _with_binary_metrics(metrics, model, outcome, gaps)
+    centred = values - outcome.average(values)[:, None]
+    covariance, variance = (outcome.average(centred * v).mean() for v in (outcome.values, centred))
+    return replace(
+        metrics,
+        calibration_slope=float(covariance / (variance + 1e-300)),
+        beats_guessing=score_z(outcome, values.mean(0)) > ONE_SIDED_Z,
+    )
+
+
+def _with_binary_metrics(
+    metrics: ModelMetrics, model: CrossValidatedModel, outcome: Outcome, gaps: Gaps | None
+) -> ModelMetrics:
+    risk, decisions, labels = model.predictions.values, model.predictions.decisions, outcome.values
+    repeats = list(zip(risk, model.folds, strict=True))
+    area = float(np.mean([auc(each, outcome, folds) for each, folds in repeats]))
     caught = float(outcome.average(decisions * labels).mean())
     false_alarms = float(outcome.average(decisions * (1 - labels)).mean())
-    return ModelMetrics(
-        score=score,
+    if follow_up := outcome.follow_up:
+        index = float(np.mean([concordance(each, follow_up, folds) for each, folds in repeats]))
+        metrics = replace(metrics, concordance=index)
+    return replace(
+        metrics,
         auc=area,
         brier=float(outcome.average((risk - labels) ** 2).mean()),
         sensitivity=caught / outcome.mean,
         specificity=1 - false_alarms / (1 - outcome.mean),
-        mean_risk=float(outcome.average(risk).mean()),
         calibration_slope=_calibration_slope(risk, outcome),
         caught=1000 * caught,
         false_alarms=1000 * false_alarms,
-        limit_cost=float(measure.score(outcome, model.unconstrained).mean()) - score,
         beats_guessing=z_of_auc(area, outcome) > ONE_SIDED_Z,
         gap=float(gaps.largest(decisions)) if gaps else None,
         gap_low=gaps.lower_bound(decisions) if gaps else None,
@@ -64,4 +87,5 @@ def z_of_auc(area: float, outcome: Outcome) -> float:
 
 def _calibration_slope(risk: np.ndarray, outcome: Outcome) -> float:
     clipped = risk.ravel().clip(1e-6, 1 - 1e-6)
-    return recalibration(np.log(clipped / (1 - clipped)), np.tile(outcome.values, len(risk)))[1]
+    labels, weights = (np.tile(each, len(risk)) for each in (outcome.values, outcome.weights))
+    return recalibration(np.log(clipped / (1 - clipped)), labels, weights)[1]

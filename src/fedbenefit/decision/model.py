@@ -10,8 +10,11 @@ from fedbenefit.core.models import Classifier
 from fedbenefit.core.rows import Inputs
 from fedbenefit.data.encoding import Encoding
 from fedbenefit.decision.fairness.rule import FairnessRule
-from fedbenefit.decision.families import Binomial, Family
+from fedbenefit.decision.families import Binomial, Family, Gaussian
+from fedbenefit.decision.survival import Cox
 from fedbenefit.decision.terms import ModelInputs, Term, stored_terms
+
+FAMILIES: dict[str, type[Family]] = {family.name: family for family in (Binomial, Gaussian, Cox)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +55,7 @@ class SiteModel(Classifier):
 
     def parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         parts = {"own_encoding": self.own_encoding, "threshold": self.threshold}
+        parts["family"] = {"name": self.family.name, **vars(self.family)}
         for term in self.terms:
             parts |= term.parts()
         if self.rule:
@@ -61,7 +65,9 @@ class SiteModel(Classifier):
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, Any]) -> Self:
+        settings = dict(parts.get("family", {"name": Binomial.name}))
         return cls(
+            family=FAMILIES[settings.pop("name")](**settings),
             own_encoding=parts["own_encoding"],
             terms=stored_terms(parts),
             threshold=parts["threshold"],

@@ -11,18 +11,21 @@ from fedbenefit.core.networks import sigmoid
 _L2_PENALTY = 1e-3  # keeps the slope finite where the logits separate the classes
 
 
-def recalibration(logits: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+def recalibration(
+    logits: np.ndarray, labels: np.ndarray, weights: np.ndarray | float = 1.0
+) -> tuple[float, float]:
     """The intercept and the slope. They are 0 and 1 for calibrated logits."""
     x = np.column_stack([np.ones(len(logits)), logits])
 
-    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        fitted = x @ weights
-        loss = np.logaddexp(0, fitted).sum() - fitted @ labels + _L2_PENALTY / 2 * weights @ weights
-        return loss, x.T @ (sigmoid(fitted) - labels) + _L2_PENALTY * weights
+    def loss_and_gradient(line: np.ndarray) -> tuple[float, np.ndarray]:
+        fitted = x @ line
+        loss = np.sum(weights * (np.logaddexp(0, fitted) - fitted * labels))
+        gradient = x.T @ (weights * (sigmoid(fitted) - labels))
+        return loss + _L2_PENALTY / 2 * line @ line, gradient + _L2_PENALTY * line
 
-    def hessian(weights: np.ndarray) -> np.ndarray:
-        risk = sigmoid(x @ weights)
-        return x.T @ (x * (risk * (1 - risk))[:, None]) + _L2_PENALTY * np.eye(2)
+    def hessian(line: np.ndarray) -> np.ndarray:
+        risk = sigmoid(x @ line)
+        return x.T @ (x * (weights * risk * (1 - risk))[:, None]) + _L2_PENALTY * np.eye(2)
 
     options = {"gtol": 1e-6 * len(logits)}
     found = minimize(

@@ -40,6 +40,8 @@ class ModelMetrics:
     score: float
     """By the study's measure. Its column is the side's name."""
     auc: float | None = None
+    concordance: float | None = None
+    """Harrell's C, for a time to an event."""
     brier: float | None = None
     sensitivity: float | None = None
     specificity: float | None = None

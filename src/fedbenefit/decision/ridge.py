@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, hstack, issparse
 
 from fedbenefit.core.findings import ConvergenceWarning
 from fedbenefit.core.rows import Inputs
-from fedbenefit.decision.families import Family
+from fedbenefit.decision.families import Loss
 
 _TOLERANCE = 1e-3  # in log likelihood, far below what one row adds
 _MAX_STEPS = 500
@@ -72,7 +72,7 @@ class RidgeSolver:
 
     def fit(
         self,
-        family: Family,
+        loss: Loss,
         y: np.ndarray,
         row_weights: np.ndarray,
         l2_penalties: np.ndarray,
@@ -84,8 +84,8 @@ class RidgeSolver:
 
         Parameters
         ----------
-        family
-            Gives the loss.
+        loss
+            Such as a family's.
         y
             The outcome per row.
         row_weights
@@ -106,7 +106,7 @@ class RidgeSolver:
         if start is None:
             start = np.zeros((len(self._mean) + 1, len(l2_penalties)), np.float32)
             if offset is None:
-                start[-1] = family.null_intercept(y @ (row_weights * 1.0), row_weights.sum(0))
+                start[-1] = loss.null_intercept(y @ (row_weights * 1.0), row_weights.sum(0))
         penalties = np.tile(l2_penalties, (len(start), 1))
         penalties[-1] = intercept_penalty
         n_chunks = -(-row_weights.size // _CELLS_AT_ONCE)
@@ -116,7 +116,7 @@ class RidgeSolver:
                 chunk = (
                     a.take(fits, -1).astype(np.float32) for a in (row_weights, penalties, start)
                 )
-                solutions.append(self._solve(family, y, offset, *chunk))
+                solutions.append(self._solve(loss, y, offset, *chunk))
         return np.hstack(solutions)
 
     def raw_predictions(self, coefficients: np.ndarray) -> np.ndarray:
@@ -124,10 +124,12 @@ class RidgeSolver:
         return self._x @ coefficients[:-1] + coefficients[-1]
 
     def _solve(
-        self, family: Family, y: np.ndarray, offset: np.ndarray | None, *by_fit: np.ndarray
+        self, loss: Loss, y: np.ndarray, offset: np.ndarray | None, *by_fit: np.ndarray
     ) -> np.ndarray:
         row_weights, penalties, start = by_fit
-        solution, y = start.copy(), y.astype(np.float32)[:, None]
+        # A label needs only single precision, but a number may lie far from 0.
+        y = y if y.dtype.kind == "f" else y.astype(np.float32)
+        solution, y = start.copy(), y[:, None]
         search = _Search(
             numbers=np.arange(start.shape[1]),
             row_weights=row_weights,
@@ -140,7 +142,7 @@ class RidgeSolver:
             decrement=np.ones(start.shape[1], np.float32),
         )
         for _ in range(_MAX_STEPS):
-            self._step(search, *family.gradient_hessian(y, search.raw))
+            self._step(search, *loss.gradient_hessian(y, search.raw))
             solution[:, search.numbers] = search.coefficients
             unfinished = search.decrement >= _TOLERANCE
             if not unfinished.any():

@@ -61,7 +61,7 @@ def fit_boosters(
     params, n_trees = hyperparameters(family, len(outcome))
     binned = lightgbm().Dataset(
         inputs.matrix,
-        outcome.values,
+        family.lightgbm_labels(outcome.values),
         weight=outcome.weights,
         categorical_feature=inputs.categorical,
         params=params,

@@ -15,11 +15,14 @@ from fedbenefit.decision.expected_gain import (
     scenario_probabilities,
 )
 from fedbenefit.decision.inference import ONE_SIDED_Z
+from fedbenefit.decision.measures import MEASURES
 from fedbenefit.decision.results import ClientResult, ModelMetrics, Z
 
 _JOIN, _LEAN, _LITTLE, _STAY = 0.8, 0.7, 0.6, 0.2
 """The probabilities that the verdicts ask for."""
 _USEFUL_AUC = 0.6
+_ENOUGH_NUMBERS = 400
+"""With so many numeric outcomes, a correlation of 0.2 would show."""
 _POWER_Z = 0.84  # for 80%
 
 
@@ -120,6 +123,8 @@ def _without_useful_model(
         error = math.sqrt((result.n + 1) / (12 * result.positives * (result.n - result.positives)))
         if all((side.auc or 0) + Z * error < _USEFUL_AUC for side in sides):
             return Reason.NO_USEFUL_MODEL
+    elif sides and (result.n or 0) >= _ENOUGH_NUMBERS:
+        return Reason.NO_USEFUL_MODEL
     if borrowed.z_per_root_row and borrowed.federation_z < ONE_SIDED_Z:
         return None if evidence.federation_works else Reason.NO_USEFUL_MODEL_ANYWHERE
     return None
@@ -153,7 +158,8 @@ def _usefully_keeps_limit(result: ClientResult, side: ModelMetrics | None) -> bo
     """A constant decision keeps every limit, so that alone is no merit."""
     if not (side and side.beats_guessing):
         return False
-    is_useful = side.score > (result.guessing or 0) + result.margin
+    advantage = side.score - (result.guessing or 0)
+    is_useful = (-advantage if MEASURES[result.measure].is_error else advantage) > result.margin
     return is_useful and (side.gap or 0) <= (result.limit or 0)
 
 
@@ -170,7 +176,8 @@ def _model_to_use(result: ClientResult, reason: Reason) -> str:
 
 def _people_needed(result: ClientResult, reason: Reason, borrowed: Borrowed) -> int | None:
     """How many more people would settle an open verdict, if they are like those so far."""
-    n, positives, expected = result.n or 0, result.positives or 0, result.expected_gain
+    n, expected = result.n or 0, result.expected_gain
+    positives = n / 2 if result.positives is None else result.positives
     if _VERDICTS[reason] not in ("lean_join", "unclear") or reason == Reason.LESS_FAIR:
         return None
     rarer_share = (min(positives, n - positives) + 0.5) / (n + 1)

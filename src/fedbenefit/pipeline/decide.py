@@ -15,10 +15,9 @@ from fedbenefit.decision.borrowing import Borrowed, borrow
 from fedbenefit.decision.convergence import convergence_findings
 from fedbenefit.decision.cross_validation import CrossValidation
 from fedbenefit.decision.fairness.groups import choose_attribute
-from fedbenefit.decision.families import Binomial
 from fedbenefit.decision.federation.disclosure import ClientSummary
 from fedbenefit.decision.federation.model import FederationModel
-from fedbenefit.decision.goal import Goal, choose_goal
+from fedbenefit.decision.goal import Goal, choose_family, choose_goal
 from fedbenefit.decision.stored import Decision
 from fedbenefit.decision.untested import federation_as_saved
 from fedbenefit.decision.verdicts import with_verdict
@@ -48,7 +47,7 @@ def decide(clients: Clients, config: DecisionConfig, objectives: Mapping[str, st
     Each client's assessment, as far as it discloses that.
     """
     summaries = clients.ask(summary, {name: {"config": config} for name in clients.names})
-    federation = federate(clients, config, Binomial(), summaries)
+    federation = federate(clients, config, choose_family(config, summaries.values()), summaries)
     base_rate = federation.model.base_rate if federation.model else 0.5
     goal, lenders = choose_goal(config, summaries.values(), base_rate), _curve_lenders(summaries)
 
@@ -110,6 +109,7 @@ def assessment(
     rows, findings = checked_rows(client, config)
     findings = findings + leak_findings(rows, config.kinds, client.name)
     outcome = goal.family.outcome(rows)
+    findings += goal.family.findings(outcome, client.name)
     membership = choose_attribute(rows, config.attributes, objective, outcome, goal.notion)
     own = CrossValidation(client.name, rows, config.kinds, goal.family, membership, config.seed)
     with convergence_findings(client.name) as of_solvers:

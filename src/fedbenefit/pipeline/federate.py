@@ -37,6 +37,7 @@ from fedbenefit.decision.federation.suppression import (
     suppress,
     suppress_in_group,
 )
+from fedbenefit.decision.goal import unscaled_family
 from fedbenefit.pipeline.clients import Client, Clients, Contributors, LocalTables
 
 _TWO_SITES = Finding(
@@ -156,7 +157,8 @@ def checked_rows(client: Client, config: DecisionConfig) -> tuple[pd.DataFrame, 
 def summary(client: Client, config: DecisionConfig) -> ClientSummary:
     """Question: the counts, levels and scales that are not too small to give."""
     rows = checked_rows(client, config)[0]
-    return summarise(rows, config.kinds, max(config.min_cell, client.min_cell))
+    min_cell = max(config.min_cell, client.min_cell)
+    return summarise(rows, config.kinds, min_cell, unscaled_family(config))
 
 
 def group_counts(

@@ -62,9 +62,16 @@ def _gain(result: ClientResult) -> str:
     whose = (
         "Joining is expected to change" if result.gain else "At sites of this size, joining changes"
     )
+    measure = MEASURES[result.measure]
+    if measure.is_error:
+        whose = (
+            whose.replace("change", "lower the")
+            if result.gain
+            else whose.replace("changes", "lowers the")
+        )
     chance = min(max(result.chance_better or 0, 0.01), 0.99)
     return (
-        f"{whose} {MEASURES[result.measure].title} by {points(gain.value)} points "
+        f"{whose} {measure.title} by {points(gain.value)} points "
         f"({points(gain.low)} to {points(gain.high)}). "
         f"The chance that it is better is {chance:.0%}."
     )
@@ -83,7 +90,9 @@ def _side_effects(result: ClientResult) -> Iterator[str]:
 
 
 def _counts(result: ClientResult) -> str:
-    n, positives = result.n or 0, result.positives or 0
+    n, positives = result.n or 0, result.positives
+    if positives is None:
+        return f"The site has {n:,} people."
     return f"The site has {positives:,} with the outcome and {n - positives:,} without."
 
 
@@ -113,7 +122,9 @@ def _next_step(result: ClientResult) -> str:
 
 
 def _shortage(result: ClientResult) -> str:
-    n, positives = result.n or 0, result.positives or 0
+    n, positives = result.n or 0, result.positives
+    if positives is None:
+        return _counts(result)
     rarer, which = min((positives, "with"), (n - positives, "without"))
     text = f"People {which} the outcome are the scarcer: {rarer:,} of the site's {n:,}."
     if not result.gain:

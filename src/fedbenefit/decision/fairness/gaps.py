@@ -72,7 +72,8 @@ def group_rates(
     flagged, labels = decisions.mean(0), outcome.values
 
     def rate(rows: np.ndarray) -> float | None:
-        return float(outcome.take(rows).average(flagged[rows])) if rows.any() else None
+        known = outcome.take(rows)
+        return float(known.average(flagged[rows])) if known.weights.any() else None
 
     for code, name in enumerate(membership.names):
         if (members := membership.codes == code).any():

@@ -74,9 +74,9 @@ class Membership:
         return replace(self, codes=self.codes[index])
 
     def counts(self, outcome: Outcome) -> np.ndarray:
-        """Rows by [group, label]. The last group is the unknown one."""
+        """Rows with a known outcome, by [group, label]. The last group is the unknown one."""
         size = len(self.names) + 1
-        cells = self.codes % size * 2 + outcome.values
+        cells = (self.codes % size * 2 + outcome.labels)[outcome.weights > 0]
         return np.bincount(cells, minlength=2 * size).reshape(-1, 2)
 
     def among(self, names: Sequence[str]) -> ComparedGroups:

@@ -4,7 +4,7 @@ A client names no level and gives no count under its minimum cell size.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,9 @@ from fedbenefit.data.columns import LABEL
 from fedbenefit.data.encoding import Encoding
 from fedbenefit.data.facts import facts_of
 from fedbenefit.data.values import merged_levels, numbers, positions
-from fedbenefit.decision.outcome import persons_of
+from fedbenefit.decision.families import Binomial, Family
 
+_BINARY = Binomial()
 MIN_PEOPLE = 30
 MIN_MEMBERS = 3
 """A group needs this many members that have both outcomes."""
@@ -31,26 +32,38 @@ class ClientSummary:
     columns: dict[str, dict[str, Any]]
     """By name: its `kind`, and its `levels`, or the `n`, `mean` and `sd` of its numbers."""
     contributes: bool
+    outcome: dict[str, Any] = field(default_factory=dict)
+    """For a number, its `n`, `mean` and `sd`."""
 
 
-def summarise(rows: pd.DataFrame, kinds: Mapping[str, str], min_cell: int) -> ClientSummary:
-    labels, persons = rows[LABEL].to_numpy(int), persons_of(rows)
-    people = persons.max(initial=-1) + 1
+def summarise(
+    rows: pd.DataFrame, kinds: Mapping[str, str], min_cell: int, family: Family = _BINARY
+) -> ClientSummary:
+    outcome = family.outcome(rows)
+    persons, people = outcome.persons, outcome.n_people
     columns = {
         name: {"kind": kind, **_facts(rows[name], kind, persons, min_cell)}
         for name, kind in kinds.items()
     }
-    classes_are_large = people_by_code(labels, persons, 2).min() >= max(min_cell, 1)
+    classes_are_large = min(family.disclosed_counts(outcome)) >= max(min_cell, 1)
     # With no more people than inputs, the sums would determine their rows.
-    width = _width(columns.values())
-    contributes = bool(classes_are_large and people >= max(MIN_PEOPLE, width))
-    n, positives = len(rows), int(labels.sum())
+    contributes = classes_are_large and people >= max(MIN_PEOPLE, _width(columns.values()))
     return ClientSummary(
-        n if people >= min_cell else None,
-        positives if classes_are_large else None,
-        columns,
-        contributes,
+        n=len(rows) if people >= min_cell else None,
+        positives=int(outcome.values.sum()) if classes_are_large and family == _BINARY else None,
+        columns=columns,
+        contributes=contributes,
+        outcome={} if family.has_decisions else _facts(rows[LABEL], "number", persons, min_cell),
     )
+
+
+def pooled_moments(facts: Iterable[Mapping[str, Any]]) -> tuple[float, float] | None:
+    """The mean and the standard deviation over the clients that give theirs."""
+    if not (known := [(each["n"], each["mean"], each["sd"]) for each in facts if "mean" in each]):
+        return None
+    n, means, deviations = np.array(known).T
+    mean = float(n @ means / n.sum())
+    return mean, float(np.sqrt(n @ (deviations**2 + (means - mean) ** 2) / n.sum()))
 
 
 def expected_width(summaries: Iterable[ClientSummary]) -> int:
@@ -100,10 +113,8 @@ def merged_encoding(summaries: Mapping[str, ClientSummary], kinds: Mapping[str, 
             levels = merged_levels([facts.get("levels", ()) for facts in each])
             if len(levels) > 1:
                 encoding.append({"column": name, "kind": "category", "levels": levels})
-        elif known := [(f["n"], f["mean"], f["sd"]) for f in each if "mean" in f]:
-            n, means, spreads = np.array(known).T
-            mean = float(n @ means / n.sum())
-            scale = float(np.sqrt(n @ (spreads**2 + (means - mean) ** 2) / n.sum()))
+        elif moments := pooled_moments(each):
+            mean, scale = moments
             encoding += [
                 {"column": name, "kind": "number", "offset": mean, "scale": scale, "fill": mean},
                 {"column": name, "kind": "bins", "cuts": (mean + scale * _CUTS).tolist()},

@@ -37,16 +37,17 @@ class Intercepts:
 
     def client_sums(self, family: Family, outcome: Outcome, raw: np.ndarray) -> np.ndarray:
         """One client's terms by [model, sum], from raw predictions by [model, row]."""
-        gradient, hessian = family.gradient_hessian(outcome.values, raw + self.mean[:, None])
+        raw = raw + self.mean[:, None]
+        gradient, hessian = family.gradient_hessian(outcome.values, raw)
         score, information = -gradient @ outcome.weights, hessian @ outcome.weights
         weight = 1 / (1 + self.variance * information)
         terms = [
             weight * score,
             weight * information,
-            weight**2 * (score**2 - information),
+            weight**2 * (score**2 - family.score_variance(outcome, raw)),
             (weight * information) ** 2,
-            np.full(len(raw), outcome.mean * len(outcome)),
-            np.full(len(raw), len(outcome)),
+            np.full(len(raw), outcome.mean * outcome.size),
+            np.full(len(raw), outcome.size),
         ]
         return np.column_stack(terms)
 

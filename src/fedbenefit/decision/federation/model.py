@@ -34,5 +34,5 @@ class FederationModel:
 
     def expected_mean(self, outcome: Outcome, predictions: np.ndarray) -> float:
         """A client's mean prediction, shrunk toward the consortium's base rate."""
-        total = len(outcome) * float(outcome.average(predictions)) + _PRIOR_ROWS * self.base_rate
-        return total / (len(outcome) + _PRIOR_ROWS)
+        total = outcome.size * float(outcome.average(predictions)) + _PRIOR_ROWS * self.base_rate
+        return total / (outcome.size + _PRIOR_ROWS)

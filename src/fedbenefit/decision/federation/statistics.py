@@ -1,13 +1,13 @@
 """A client's side of the federation's fit: its loss, gradient and Hessian at given coefficients."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from scipy.sparse import issparse
 
 from fedbenefit.core.rows import Inputs
-from fedbenefit.decision.families import Family, ProfileLoss
+from fedbenefit.decision.families import Family
 from fedbenefit.decision.federation.intercept import Intercepts
 from fedbenefit.decision.outcome import Outcome
 
@@ -31,7 +31,7 @@ class LocalObjective:
 
     def __init__(self, inputs: Inputs, outcome: Outcome, family: Family) -> None:
         self._x, self._outcome, self._family = inputs.sparse().astype(np.float32), outcome, family
-        self._is_informative = family.limiting_count(outcome) > 0
+        self._is_informative = family.is_informative(outcome)
         # Dense products are quicker, unless the matrix is wide or long.
         if len(inputs) <= 200 and inputs.width <= 400:
             self._x = self._x.toarray()
@@ -41,33 +41,28 @@ class LocalObjective:
     ) -> Statistics:
         """At coefficients by [model, input], which have no intercept."""
         raw = np.ascontiguousarray((self._x @ coefficients.T.astype(np.float32)).T)
-        if self._is_informative:
-            profile = self._family.profile_loss(self._outcome, raw)
-        else:  # with one outcome, the intercept alone fits every row
-            profile = ProfileLoss(np.zeros(len(raw)), np.zeros_like(raw), np.zeros_like(raw))
-        return Statistics(
-            loss=profile.loss,
-            intercept=intercepts.client_sums(self._family, self._outcome, raw),
-            gradient=(self._x.T @ profile.gradient.T).T.astype(float),
-            hessian=self._hessians(profile.hessian, hessian),
-        )
+        n_models, width = coefficients.shape
+        sums = intercepts.client_sums(self._family, self._outcome, raw)
+        shape = {"each": (n_models, width, width), "bound": (1, width, width)}
+        hessians = np.zeros(shape.get(hessian, (1, width if hessian == "diagonal" else 0)))
+        if not self._is_informative:
+            return Statistics(np.zeros(n_models), sums, np.zeros((n_models, width)), hessians)
+        profile = self._family.profile_loss(self._outcome, raw)
+        if hessian != "none":
+            hessians = self._hessians(raw, profile.hessian.astype(float), hessian)
+        gradient = (self._x.T @ profile.gradient.T).T.astype(float)
+        return Statistics(profile.loss, sums, gradient, hessians)
 
-    def _hessians(self, by_row: np.ndarray, kind: HessianKind) -> np.ndarray:
-        if kind == "none":
-            return np.zeros((1, 0))
+    def _hessians(self, raw: np.ndarray, by_row: np.ndarray, kind: HessianKind) -> np.ndarray:
         x, (n, width) = self._x.astype(float), self._x.shape
-        by_row = (by_row if kind == "each" else by_row.max(0, keepdims=True)).astype(float)
         if kind == "diagonal":
-            return by_row @ (x * x)
+            return by_row.max(0, keepdims=True) @ (x * x)
         if issparse(x) and width <= 150 and n < 50_000:
             x = x.toarray()
-        return np.array([_profile_hessian(x, of_model) for of_model in by_row])
-
-
-def _profile_hessian(x: Any, by_row: np.ndarray) -> np.ndarray:
-    """XᵀWX with the intercept profiled out, which is its Schur complement."""
-    weighted, column_sums = x * np.sqrt(by_row)[:, None], x.T @ by_row
-    gram = weighted.T @ weighted
-    if issparse(gram):
-        gram = gram.toarray()
-    return gram - np.outer(column_sums, column_sums) / (by_row.sum() + 1e-300)
+        served = [slice(i, i + 1) for i in range(len(raw))] if kind == "each" else [slice(None)]
+        return np.array(
+            [
+                self._family.profile_hessian(x, self._outcome, raw[i], by_row[i].max(0))
+                for i in served
+            ]
+        )

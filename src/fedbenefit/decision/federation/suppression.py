@@ -49,7 +49,7 @@ def member_counts(
     inputs: Inputs, encoding: Encoding, family: Family, outcome: Outcome
 ) -> GroupCounts:
     """One member's part of its group's counts."""
-    persons, is_counted = outcome.persons, int(family.limiting_count(outcome) > 0)
+    persons, is_counted = outcome.persons, int(family.is_informative(outcome))
     by_slot = np.zeros(inputs.slots + 1, int)
     for column in inputs.onehot.T:
         by_slot += people_by_code(column, persons, inputs.slots + 1)
@@ -60,7 +60,7 @@ def member_counts(
     return GroupCounts(
         members=np.array(is_counted),
         people=np.array(is_counted * outcome.n_people),
-        by_class=np.array(outcome.people_by_class()),
+        by_class=np.array(family.disclosed_counts(outcome)),
         by_slot=is_counted * by_slot[:-1],
         varying=is_counted * np.array(varying, int),
     )
