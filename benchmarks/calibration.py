@@ -58,7 +58,8 @@ def with_peers(trials: Sequence[sites.Trial]) -> list[Case]:
 
 def fit_constants(cases: Sequence[Case]) -> Constants:
     """Maximise the likelihood of the true gains, then scale the errors to 95% coverage."""
-    cases = [c for c in cases if c.trial.assessment.result.gain and c.borrowed.beta]
+    cases = [case for case in cases if case.trial.dataset in sites.DATASETS]
+    cases = [case for case in cases if case.trial.assessment.result.gain and case.borrowed.beta]
 
     def stacked(estimates) -> Estimate:
         return Estimate(*np.transpose([astuple(estimate) for estimate in estimates]))
@@ -92,7 +93,8 @@ def judged(cases: Sequence[Case], constants: Constants | None = None) -> pd.Data
     """One row per case. Without `constants`, each data set takes the others' fit."""
     records = []
     for dataset in dict.fromkeys(case.trial.dataset for case in cases):
-        own = constants or fit_constants([c for c in cases if c.trial.dataset != dataset])
+        source = dataset.partition(",")[0]
+        own = constants or fit_constants([c for c in cases if c.trial.dataset != source])
         for case in (case for case in cases if case.trial.dataset == dataset):
             trial, assessed = case.trial, case.trial.assessment
             result = with_verdict(assessed.result, assessed.evidence, case.borrowed, own)
@@ -133,6 +135,8 @@ def report(table: pd.DataFrame) -> None:
     def by(rows: pd.DataFrame, key: str) -> pd.DataFrame:
         return rows.groupby(key, sort=False).apply(figures)
 
+    others = table[~table["dataset"].isin(sites.DATASETS)]
+    table = table[table["dataset"].isin(sites.DATASETS)]
     large = table[table["n"] >= 15]
     is_main = (table["goal"] == "accuracy") & table["case"].isin(["real", *sites.WRONG])
     main = table[is_main].assign(size=np.where(table["n"][is_main] >= 15, "15 to 800", "3 to 14"))
@@ -140,6 +144,8 @@ def report(table: pd.DataFrame) -> None:
     show("The same from 15 rows on, by data set", by(main[main["n"] >= 15], "dataset"))
     show("From 15 rows on, by case", by(large[large["goal"] == "accuracy"], "case"))
     show("From 15 rows on, by goal", by(large[large["case"] == "real"], "goal"))
+    show("Times and numbers, from 15 rows on", by(others[others["n"] >= 15], "dataset"))
+    show("The same under 15 rows", by(others[others["n"] < 15], "dataset"))
     bins = pd.cut(
         large["chance_better"], [0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1], include_lowest=True
     )
@@ -158,9 +164,11 @@ def main() -> None:
     parser.add_argument("--cores", type=int, default=2)
     options = parser.parse_args()
     trials = []
-    for name in sites.DATASETS:
+    for name in (*sites.DATASETS, *sites.TIMES, *sites.NUMBERS):
         world = sites.consortium(options.folder, name)
-        calls = [partial(sites.trials, world, *a) for a in sites.plan(options.sites, options.start)]
+        calls = [
+            partial(sites.trials, world, *a) for a in sites.plan(name, options.sites, options.start)
+        ]
         trials += [trial for each in in_parallel(calls, options.cores) for trial in each]
     cases = with_peers(trials)
     report(judged(cases))

@@ -10,25 +10,37 @@ import pandas as pd
 from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.networks import sigmoid
 from fedbenefit.core.rows import Inputs
-from fedbenefit.data.columns import CLIENT, LABEL
+from fedbenefit.data.columns import CLIENT, LABEL, TIME
 from fedbenefit.data.encoding import encode
 from fedbenefit.data.values import positions
 from fedbenefit.decision.assessment import Assessment, assess
 from fedbenefit.decision.cross_validation import CrossValidation
 from fedbenefit.decision.fairness.groups import choose_attribute
-from fedbenefit.decision.families import Binomial
+from fedbenefit.decision.families import Binomial, Family
 from fedbenefit.decision.federation.model import FederationModel
-from fedbenefit.decision.goal import Goal
-from fedbenefit.decision.measures import BalancedAccuracy, CostWeightedAccuracy, Predictions
+from fedbenefit.decision.goal import Goal, choose_family
+from fedbenefit.decision.measures import (
+    BalancedAccuracy,
+    Brier,
+    CostWeightedAccuracy,
+    NetBenefit,
+    Predictions,
+    RootMeanSquareError,
+)
 from fedbenefit.decision.metrics import auc
 from fedbenefit.pipeline.clients import LocalTables
 from fedbenefit.pipeline.federate import federate, summary
 
 DATASETS = ("stroke", "students", "head injury", "income", "employment")
+TIMES = ("stroke, time", "students, time")
+"""The label is the status at day 100. Event times and censoring are drawn at random."""
+NUMBERS = {"stroke, age": "AGE", "income, hours": "WKHP"}
 GOALS = {
     "accuracy": Goal(),
     "balanced accuracy": Goal(measure=BalancedAccuracy()),
     "a miss costs 3": Goal(measure=CostWeightedAccuracy(3)),
+    "Brier score": Goal(measure=Brier()),
+    "net benefit at 0.3": Goal(measure=NetBenefit(0.3)),
     "limit of 0.05": Goal(limit=0.05),
 }
 WRONG = ("scrambled", "reversed", "signs flipped")
@@ -43,6 +55,7 @@ _MAX_HELD_OUT, _MIN_DONOR, _MAX_DONORS = 4000, 1500, 5
 class Consortium:
     name: str
     config: DecisionConfig
+    family: Family
     donors: dict[str, pd.DataFrame]
     """The large sites' rows."""
     federations: dict[str, FederationModel]
@@ -66,6 +79,20 @@ class Trial:
 
 def read(folder: Path, name: str) -> tuple[pd.DataFrame, DecisionConfig]:
     """`folder` has `consortia/` and `release/`."""
+    if name in NUMBERS:
+        table, config = read(folder, name.partition(",")[0])
+        kinds = {column: kind for column, kind in config.kinds.items() if column != NUMBERS[name]}
+        table[LABEL] = table[NUMBERS[name]]
+        return table, replace(config, kinds=kinds, outcome="number")
+    if name in TIMES:
+        table, config = read(folder, name.partition(",")[0])
+        rng, n = np.random.default_rng(0), len(table)
+        event = np.where(table[LABEL], rng.uniform(1, 100, n), 101 + rng.exponential(300, n))
+        censoring = rng.uniform(0, 250, n)
+        times = {TIME: np.minimum(event, censoring), LABEL: (event <= censoring) * 1}
+        return table.assign(status=table[LABEL], **times), replace(
+            config, outcome="survival", horizon=100
+        )
     hidden: list[str] = []
     if name == "students":
         table = pd.read_csv(folder / "consortia/oulad_students.csv").drop_duplicates("id_student")
@@ -110,10 +137,13 @@ def read(folder: Path, name: str) -> tuple[pd.DataFrame, DecisionConfig]:
     return table.assign(**{LABEL: label.astype(int), CLIENT: client}).reset_index(drop=True), config
 
 
-def federations(table: pd.DataFrame, config: DecisionConfig) -> dict[str, FederationModel]:
+def federations(
+    table: pd.DataFrame, config: DecisionConfig
+) -> tuple[Family, dict[str, FederationModel]]:
     clients = LocalTables("data", table)
     summaries = clients.ask(summary, {name: {"config": config} for name in clients.names})
-    return federate(clients, config, Binomial(), summaries).models
+    family = choose_family(config, summaries.values())
+    return family, federate(clients, config, family, summaries).models
 
 
 def consortium(folder: Path, name: str) -> Consortium:
@@ -121,7 +151,8 @@ def consortium(folder: Path, name: str) -> Consortium:
     sizes = table[CLIENT].value_counts()
     large = sizes.index[: int(np.clip((sizes >= _MIN_DONOR).sum(), 3, _MAX_DONORS))]
     donors = {donor: table[table[CLIENT] == donor] for donor in large}
-    return Consortium(name, config, donors, federations(table, config))
+    family, models = federations(table, config)
+    return Consortium(name, config, family, donors, models)
 
 
 def trials(
@@ -135,9 +166,11 @@ def trials(
         rows.take(rng.permutation(len(rows))[: size + _MAX_HELD_OUT]), change, real, rng
     )
     own, held = rows[:size], rows[size:]
-    outcome, truth = Binomial().outcome(own), Binomial().outcome(held)
+    outcome, truth = world.family.outcome(own), world.family.outcome(held)
+    if "status" in held:
+        truth = Binomial().outcome(held.assign(**{LABEL: held["status"]}))
     groups = choose_attribute(own, world.config.attributes, "", outcome, Goal().notion)
-    client = CrossValidation(str(number), own, world.config.kinds, Binomial(), groups, number)
+    client = CrossValidation(str(number), own, world.config.kinds, world.family, groups, number)
     models = {
         case: _federation(world, real, case, size, rng)
         for case in dict.fromkeys(c for _, c in cases)
@@ -145,7 +178,9 @@ def trials(
     inputs: dict[str, Inputs] = {}
     results = []
     for name, case in cases:
-        goal = GOALS[name]
+        goal = replace(GOALS[name], family=world.family)
+        if not goal.family.has_decisions:
+            goal = replace(goal, measure=RootMeanSquareError())
         if not (federation := models[case]):
             continue
         assessed = assess(client, goal, federation, with_curve=case == "real" and size >= 100)
@@ -167,26 +202,32 @@ def trials(
             )
             scores.append(float(goal.measure.score(truth, Predictions(risk, decided))))
             briers.append(float(np.mean((risk - truth.values) ** 2)))
-            aucs.append(auc(risk, truth))
+            aucs.append(auc(risk, truth) if goal.family.has_decisions else np.nan)
         result = replace(assessed.result, margin=world.config.margin)
         kept = Assessment(result, evidence=assessed.evidence, shared=assessed.shared)
         label = change if case == "real" else case
-        gain = scores[1] - scores[0]
+        gain = (scores[1] - scores[0]) * goal.measure.gain_factor(*scores)
         results.append(Trial(world.name, donor, name, label, kept, gain, (*briers,), (*aucs,)))
     return results
 
 
-def plan(n_sites: int, start: int = 0) -> Iterator[tuple[int, int, str, list[tuple[str, str]]]]:
+def plan(
+    name: str, n_sites: int, start: int = 0
+) -> Iterator[tuple[int, int, str, list[tuple[str, str]]]]:
     """The arguments of `trials`. Sizes are log-uniform from 3 to 800 rows."""
     further_goals = list(GOALS)[1:]
     for i, size in enumerate(np.geomspace(3, 800, n_sites).round().astype(int).tolist()):
-        cases = [("accuracy", "real"), (further_goals[i % 2], "real")]
+        cases = [("accuracy", "real")]
         if i % 4 == 0:
             cases.append(("accuracy", WRONG[i // 4 % len(WRONG)]))
+        if name not in DATASETS:
+            yield start + i, size, "real", cases
+            continue
+        cases.append((further_goals[i % 4], "real"))
         if i % 4 == 1 and size >= 100:
             cases.append(("accuracy", "small federation"))
         if i % 2 == 0 and size >= 80:
-            cases.append((further_goals[2], "real"))
+            cases.append((further_goals[4], "real"))
         yield start + i, size, "real", cases
         if i % 3 == 0:
             yield start + n_sites + i, size, UNLIKE[i // 3 % len(UNLIKE)], cases[:1]
@@ -204,7 +245,7 @@ def _federation(
         sample = other.sample(size + 1, random_state=rng).assign(
             **{CLIENT: ["site"] + ["a"] * size}
         )
-        return federations(sample, world.config).get("site")
+        return federations(sample, world.config)[1].get("site")
     weights, offset = real.coefficients[:-1].copy(), real.coefficients[-1]
     if case == "scrambled":
         weights = rng.permutation(weights)
