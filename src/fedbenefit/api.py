@@ -375,7 +375,7 @@ def _results(
     for finding in draft.findings:
         warn(printable(finding.worded("keyword")), stacklevel=3)
     check_widths(study, draft.rows)
-    tables, runs, decision = run_locally(plan, draft.rows, cores, draft.findings)
+    tables, runs, decision = run_locally(plan, draft.rows, cores, draft.data_findings)
     for finding in decision.all_findings():
         if finding not in draft.findings:
             warn(str(finding), stacklevel=3)

@@ -32,9 +32,15 @@ class TableStudy:
     overlay: dict[str, Any]
     """The study, as it differs from config.yaml."""
     rows: pd.DataFrame = field(repr=False)
-    findings: list[Finding]
+    data_findings: list[Finding]
     summary: str
     """Each column's type and role, the label, the groups and the clients."""
+    study_notes: list[Finding]
+    """On the settings that were added to the study. The result tables do not list them."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [*self.data_findings, *self.study_notes]
 
     def describe(self, driver: Driver) -> str:
         lines = [f"{each.severity.title()}: {each.worded(driver)}" for each in self.findings]
@@ -126,11 +132,10 @@ def _summarised(reading: Reading, overlay: dict[str, Any], is_draft: bool = Fals
     reported = assign_groups(rows, study.table.reported_entries)
     if study.methods:
         findings += rare_group_findings(rows, groups)
-    if study.methods and is_draft:
-        findings += _fit_the_grid(overlay, groups, objectives)
+    notes = _fit_the_grid(overlay, groups, objectives) if study.methods and is_draft else []
     shown = (groups[0] | reported[0], groups[1] | reported[1])
     summary = describe(replace(reading, rows=rows), shown, objectives, study)
-    return TableStudy(overlay, rows, condensed(findings), summary)
+    return TableStudy(overlay, rows, condensed(findings), summary, notes)
 
 
 def _fit_the_grid(overlay: dict, groups: Groups, objectives: dict[str, str]) -> list[Finding]:
