@@ -1,6 +1,6 @@
 """The consortium's intercept, and how much the clients' own intercepts vary around it.
 
-It is a random-intercept model, fitted by Fisher scoring beside the coefficients. It needs only
+It is a random-intercept model, fitted by weighted moments beside the coefficients. It needs only
 sums over clients, and a client with one outcome counts too.
 """
 
@@ -13,7 +13,7 @@ from fedbenefit.decision.families import Family
 from fedbenefit.decision.outcome import Outcome
 
 PRIOR_VARIANCE = 0.25
-"""With few clients, the variance is shrunk toward this."""
+"""It sets each client's weight. With few clients, the variance is shrunk toward it."""
 N_SUMS = 6
 
 
@@ -40,7 +40,7 @@ class Intercepts:
         raw = raw + self.mean[:, None]
         gradient, hessian = family.gradient_hessian(outcome.values, raw)
         score, information = -gradient @ outcome.weights, hessian @ outcome.weights
-        weight = 1 / (1 + self.variance * information)
+        weight = 1 / (1 + PRIOR_VARIANCE * information)
         terms = [
             weight * score,
             weight * information,
@@ -57,6 +57,6 @@ class Intercepts:
         step = (score / (information + 1e-9)).clip(-2, 2)
         # The squared error of the common mean is subtracted.
         variance = (excess / (squared_information + 1e-9) - step**2).clip(0)
-        degrees = (self.variance**2 * squared_information - 1).clip(0)
+        degrees = (PRIOR_VARIANCE**2 * squared_information - 1).clip(0)
         shrunk = (degrees * variance + PRIOR_VARIANCE) / (degrees + 1)
         return type(self)(self.mean + step, shrunk.clip(0.01, 2), total / n_rows, n_rows)
