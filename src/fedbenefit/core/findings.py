@@ -59,13 +59,15 @@ class Finding:
         column = self.column or "COLUMN"
         if driver == "key":
             way = f"`{option}` in `table.columns`" if option in _TYPES else f"`table.{option}`"
-        elif driver == "flag" and option in (*_TYPES, "person"):
+        elif driver == "flag" and option in (*_TYPES, "person", "weight"):
             way = f"--{option} {shlex.quote(column)}"
+        elif driver == "flag" and option == "time":
+            way = f"--time {shlex.quote(column)} --horizon H"
         elif driver == "flag":
             way = _FLAGS.get(option, f"--{option}")
         elif option in _TYPES:
             way = f"`columns={ {column: option} }`"
-        elif option in ("positive", "objectives"):
+        elif option in ("positive", "objectives", "time", "weight"):
             way = f"`{option}=`"
         else:
             way = f"`table={{{option!r}: ...}}`"

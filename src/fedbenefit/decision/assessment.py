@@ -24,6 +24,7 @@ from fedbenefit.decision.metrics import auc, model_metrics
 from fedbenefit.decision.model import SavedModel
 from fedbenefit.decision.results import ClientResult, CurvePoint, Estimate, GroupRates
 from fedbenefit.decision.untested import untested_models
+from fedbenefit.decision.validation.records import Validation
 
 MIN_TESTED, MIN_TESTED_PER_CLASS = 15, 3
 """Cross-validation needs this many."""
@@ -41,6 +42,7 @@ class Assessment:
     evidence: Evidence | None = None
     """For the expected gain, if there is a federation. It stays with the client."""
     shared: SharedEvidence | None = None
+    validation: Validation = field(default_factory=Validation)
 
 
 def assess(
@@ -97,7 +99,7 @@ def assess(
         )
 
     alone, joined = client.model(goal), client.model(goal, federation)
-    gaps = _reported_gaps(client, goal) if has_decisions else None
+    gaps = reported_gaps(client, goal) if has_decisions else None
     result = replace(
         result,
         limit_enforced=client.constraint(goal) is not None,
@@ -147,7 +149,7 @@ def _gain(client: CrossValidation, goal: Goal, federation: FederationModel | Non
     return inference.paired_gain(goal.measure, alone, joined, client.outcome, inflation)
 
 
-def _reported_gaps(client: CrossValidation, goal: Goal) -> Gaps | None:
+def reported_gaps(client: CrossValidation, goal: Goal) -> Gaps | None:
     """Between the large groups, or else between all that have the rows for a rate."""
     groups = client.membership.large_groups(client.outcome, goal.notion)
     if groups.count < 2:

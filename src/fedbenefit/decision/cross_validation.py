@@ -32,17 +32,21 @@ _MIN_TIED_ROWS, _LARGE_TIE = 10, 50
 
 
 @dataclass(frozen=True, eq=False)
-class CrossValidatedModel:
+class OutOfFold:
     """One side of the comparison. No learner saw the row that it predicts."""
 
     predictions: Predictions
     """By [repeat, row], at the goal's limit."""
     unconstrained: Predictions
     """The same without a limit."""
-    decisions_by_limit: np.ndarray
-    """By [limit, repeat, row], for `CURVE_LIMITS`. It is empty without a limit."""
     folds: np.ndarray
     """Each row's fold, by [repeat, row]."""
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidatedModel(OutOfFold):
+    decisions_by_limit: np.ndarray
+    """By [limit, repeat, row], for `CURVE_LIMITS`. It is empty without a limit."""
     saved: SavedModel
     """The same procedure, fitted on all rows."""
 
@@ -190,8 +194,8 @@ class CrossValidation:
         return CrossValidatedModel(
             Predictions(values, decisions),
             Predictions(values, unconstrained),
-            by_limit,
             folds.of_row,
+            by_limit,
             SavedModel(model, encoding),
         )
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fedbenefit.decision.cross_validation import CrossValidatedModel
+from fedbenefit.decision.cross_validation import OutOfFold
 from fedbenefit.decision.fairness.gaps import Gaps
 from fedbenefit.decision.goal import Goal
 from fedbenefit.decision.inference import ONE_SIDED_Z, score_z
@@ -15,7 +15,7 @@ from fedbenefit.decision.survival import concordance
 
 
 def model_metrics(
-    model: CrossValidatedModel, outcome: Outcome, goal: Goal, gaps: Gaps | None
+    model: OutOfFold, outcome: Outcome, goal: Goal, gaps: Gaps | None
 ) -> ModelMetrics:
     """Each is a mean over the repeats."""
     values, measure = model.predictions.values, goal.measure
@@ -37,7 +37,7 @@ def model_metrics(
 
 
 def _with_binary_metrics(
-    metrics: ModelMetrics, model: CrossValidatedModel, outcome: Outcome, gaps: Gaps | None
+    metrics: ModelMetrics, model: OutOfFold, outcome: Outcome, gaps: Gaps | None
 ) -> ModelMetrics:
     risk, decisions, labels = model.predictions.values, model.predictions.decisions, outcome.values
     repeats = list(zip(risk, model.folds, strict=True))

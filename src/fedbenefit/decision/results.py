@@ -9,6 +9,7 @@ import pandas as pd
 
 Z = 1.96
 SIDES = ("alone", "joined")
+CURRENT = "current"
 WITHHELD = "withheld"
 
 
@@ -100,7 +101,7 @@ class ClientResult:
     text: str = ""
     next_step: str = ""
     use: Annotated[str, Sent()] = ""
-    """The model to use for now: `alone`, `joined` or `neither`."""
+    """The model to use for now: `alone`, `joined`, the `current` score, or `neither`."""
     people_needed: int | None = None
     """About how many more people would settle the verdict."""
     gap_change: Estimate | None = None
@@ -125,6 +126,14 @@ class ClientResult:
     small_groups: str = ""
     """The groups with too few rows to be held to the limit, as a list in words."""
     limit_note: str = ""
+    current_score: str = ""
+    """The name of the score in use today, if the study has one."""
+    current: ModelMetrics | None = None
+    """That score's figures, after calibration within the folds."""
+    gain_over_current: Estimate | None = None
+    """The better new model's gain over it."""
+    beats_current: bool | None = None
+    """Whether a new model beats it. None if they could not be compared."""
 
     @property
     def is_compared(self) -> bool:
@@ -204,9 +213,11 @@ def _layout() -> list[tuple[str, str, str]]:
             layout.append((name, name, "value"))
             layout += [(prefix + bound, name, bound) for bound in ("low", "high")]
         else:
-            layout.append((name, name, "score" if name in SIDES else ""))
+            layout.append((name, name, "score" if name in (*SIDES, CURRENT) else ""))
     for metric in fields(ModelMetrics)[1:]:
         layout += [(f"{metric.name}_{side}", side, metric.name) for side in SIDES]
+    for metric in fields(ModelMetrics)[1:]:
+        layout.append((f"{metric.name}_{CURRENT}", CURRENT, metric.name))
     return layout
 
 

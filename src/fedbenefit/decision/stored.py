@@ -18,8 +18,11 @@ from fedbenefit.decision.federation.importance import Importance
 from fedbenefit.decision.model import SavedModel, SiteModel
 from fedbenefit.decision.results import SIDES, ClientResult, CurvePoint, Estimate, GroupRates
 from fedbenefit.decision.tables import checks_table, decision_tables, records_table
+from fedbenefit.decision.validation.records import Validation
+from fedbenefit.decision.validation.tables import validation_tables
 
 _EVIDENCE: TypeAdapter[Evidence | None] = TypeAdapter(Evidence | None)
+_VALIDATION = TypeAdapter(Validation)
 _LAYOUT = 2
 """The version of a stored result's columns. A file without one has layout 1."""
 _ERRORS_OF_LAYOUT_1 = {
@@ -47,6 +50,7 @@ class Decision:
         tables["data_checks"] = checks_table(self.all_findings())
         tables["coefficients"] = coefficients_table(self.federation)
         tables["importance"] = records_table(self.importance, Importance)
+        tables |= validation_tables({name: each.validation for name, each in self.clients.items()})
         for table in tables.values():
             table.insert(0, "dataset", self.dataset)
             table["synthetic"] = self.synthetic
@@ -77,6 +81,7 @@ class Decision:
                 "findings": list(map(asdict, assessment.findings)),
                 "models": models,
                 "evidence": asdict(assessment.evidence) if assessment.evidence else None,
+                "validation": _VALIDATION.dump_python(assessment.validation),
             }
         header: dict[str, Any] = {
             "layout": _LAYOUT,
@@ -107,6 +112,7 @@ class Decision:
                 models,
                 _findings(stored),
                 _EVIDENCE.validate_python(stored.get("evidence")),
+                validation=_VALIDATION.validate_python(stored.get("validation", {})),
             )
         dataset, largest, synthetic = header["dataset"], header["largest"], header["synthetic"]
         federation = None

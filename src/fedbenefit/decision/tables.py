@@ -24,21 +24,21 @@ def decision_tables(assessments: Sequence[Assessment], largest: str) -> dict[str
     groups = [{"client": a.result.client, **vars(row)} for a in assessments for row in a.groups]
     curves = [{"client": a.result.client, **vars(row)} for a in assessments for row in a.curves]
     return {
-        "decision": _table((result.to_record() for result in results), ClientResult.columns()),
-        "decision_groups": _table(groups, ["client", *GroupRates.columns()]),
-        "decision_curves": _table(curves, ["client", *CurvePoint.columns()]),
-        "decision_summary": _table(map(vars, _mean_gains(results, largest)), MeanGain.columns()),
+        "decision": table_of((result.to_record() for result in results), ClientResult.columns()),
+        "decision_groups": table_of(groups, ["client", *GroupRates.columns()]),
+        "decision_curves": table_of(curves, ["client", *CurvePoint.columns()]),
+        "decision_summary": table_of(map(vars, _mean_gains(results, largest)), MeanGain.columns()),
     }
 
 
 def checks_table(findings: Sequence[Finding]) -> pd.DataFrame:
     records = [asdict(each) | {"lines": " ".join(map(str, each.lines))} for each in findings]
     columns = ["check", "severity", "client", "column", "rows", "lines", "problem", "remedy"]
-    return _table(records, columns)
+    return table_of(records, columns)
 
 
 def records_table(records: Iterable[Record], kind: type[Record]) -> pd.DataFrame:
-    return _table(map(vars, records), kind.columns())
+    return table_of(map(vars, records), kind.columns())
 
 
 def findings_in(checks: pd.DataFrame) -> list[Finding]:
@@ -54,7 +54,7 @@ def findings_in(checks: pd.DataFrame) -> list[Finding]:
     ]
 
 
-def _table(records: Iterable[dict], columns: list[str]) -> pd.DataFrame:
+def table_of(records: Iterable[dict], columns: list[str]) -> pd.DataFrame:
     """An unknown value is NaN, so that a column of numbers stays numeric."""
     filled = [{k: np.nan if v is None else v for k, v in record.items()} for record in records]
     return pd.DataFrame(filled, columns=columns)

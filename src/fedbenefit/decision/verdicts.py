@@ -16,7 +16,7 @@ from fedbenefit.decision.expected_gain import (
 )
 from fedbenefit.decision.inference import ONE_SIDED_Z
 from fedbenefit.decision.measures import MEASURES
-from fedbenefit.decision.results import ClientResult, ModelMetrics, Z
+from fedbenefit.decision.results import CURRENT, ClientResult, ModelMetrics, Z
 
 _JOIN, _LEAN, _LITTLE, _STAY = 0.8, 0.7, 0.6, 0.2
 """The probabilities that the verdicts ask for."""
@@ -87,6 +87,7 @@ def with_verdict(
     result = replace(result, borrowed_gain=borrowed.gain, borrowed_brier_gain=borrowed.brier_gain)
     if evidence is None:
         use = "alone" if result.alone and result.alone.beats_guessing else "neither"
+        use = _unless_current(result, use)
         return replace(result, verdict="no_verdict", reason=Reason.NO_FEDERATION.value, use=use)
     gain = gain_distribution(evidence, result.gain, borrowed, constants)
     if gain:
@@ -101,7 +102,7 @@ def with_verdict(
         verdict=verdict,
         reason=reason.value,
         evidence=source if gain else "",
-        use=_model_to_use(result, reason),
+        use=_unless_current(result, _model_to_use(result, reason)),
         people_needed=_people_needed(result, reason, borrowed),
     )
 
@@ -172,6 +173,15 @@ def _model_to_use(result: ClientResult, reason: Reason) -> str:
     if reason == Reason.TOO_UNCERTAIN and (result.chance_better or 0) > 0.5:
         return "joined"
     return "alone" if result.alone or reason == Reason.UNDER_MARGIN else "neither"
+
+
+def _unless_current(result: ClientResult, use: str) -> str:
+    """The score in use today stays until a model that is fit for use beats it."""
+    if not result.current:
+        return use
+    if use == "neither":
+        return CURRENT if result.current.beats_guessing else use
+    return use if result.beats_current else CURRENT
 
 
 def _people_needed(result: ClientResult, reason: Reason, borrowed: Borrowed) -> int | None:

@@ -75,7 +75,9 @@ def assessment(
     node: NodeConfig, flags: Flags, config: DecisionConfig, run: str, **request: Any
 ) -> Assessment:
     """The whole assessment waits on disk for the last message, in case the node restarts."""
-    assessed = decide.assessment(_client(node, flags, config), config=config, **request)
+    # Its operator may name a score that the other sites lack.
+    own = replace(config, current_score=node.options.get("current_score") or config.current_score)
+    assessed = decide.assessment(_client(node, flags, config), config=own, **request)
     Decision(run, {node.client: assessed}, "").save(Path(node.folder, _PENDING))
     return _disclosed(node, config, assessed)
 
@@ -133,7 +135,9 @@ def _disclosed(node: NodeConfig, config: DecisionConfig, assessed: Assessment) -
     text = ""
     if result.verdict:
         text = f"{VERDICTS[result.verdict].words}. The site's own page gives the reasons."
-    return Assessment(replace(result.as_sent(), text=text), shared=assessed.shared)
+    sent = replace(result.as_sent(), text=text)
+    validation = assessed.validation.as_sent(max(node.cell, config.min_cell))
+    return Assessment(sent, shared=assessed.shared, validation=validation)
 
 
 def _client(node: NodeConfig, flags: Flags, config: DecisionConfig) -> Client:

@@ -142,6 +142,7 @@ def _objectives(task: Decide, study: Study) -> dict[str, str]:
 
 
 _TABLES = ("decision", "decision_summary", "data_checks", "coefficients", "importance")
+_TABLES += ("pooled_performance",)
 FILES = (
     *(f"tables/{name}.csv" for name in _TABLES),
     "warnings.txt",

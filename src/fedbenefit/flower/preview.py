@@ -7,6 +7,7 @@ from fedbenefit.core.rows import width_of
 from fedbenefit.data.inputs import decision_config
 from fedbenefit.decision.federation.disclosure import merged_encoding
 from fedbenefit.decision.results import sent_fields
+from fedbenefit.decision.validation.records import MIN_POOLED
 from fedbenefit.flower import deciding
 from fedbenefit.flower.decision import settled
 from fedbenefit.flower.jobs import Decide
@@ -55,3 +56,7 @@ def preview(node: NodeConfig) -> Iterator[str]:
     else:
         names = ", ".join(sent_fields())
         yield f"\n5. Of its answer, with estimates rounded: {names}. --private keeps these here."
+        yield (
+            f"   With {max(node.cell, MIN_POOLED)} people or more in its rarer class: their "
+            "number, and how the other sites' model does here (AUC or R², and calibration)."
+        )

@@ -23,6 +23,7 @@ from fedbenefit.decision.untested import federation_as_saved
 from fedbenefit.decision.verdicts import with_verdict
 from fedbenefit.pipeline.clients import Client, Clients, LocalTables
 from fedbenefit.pipeline.federate import checked_rows, federate, summary
+from fedbenefit.pipeline.validate import validated
 from fedbenefit.report.explanations import explained
 
 _CURVE_LENDERS = 8
@@ -114,6 +115,7 @@ def assessment(
     own = CrossValidation(client.name, rows, config.kinds, goal.family, membership, config.seed)
     with convergence_findings(client.name) as of_solvers:
         assessed = assess(own, goal, federation, without_largest, with_curve=with_curve)
+        assessed = validated(assessed, own, config, goal, federation)
     result = replace(assessed.result, margin=config.margin, contributed=contributed)
     return replace(assessed, result=result, findings=[*findings, *assessed.findings, *of_solvers])
 

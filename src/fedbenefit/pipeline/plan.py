@@ -31,6 +31,7 @@ DECISION_TABLES = (
     "data_checks",
     "coefficients",
     "importance",
+    *("performance", "calibration", "net_benefit", "pooled_performance"),
 )
 # Only the rows name the sites, so this listing stands for their files among a rule's outputs.
 SITE_LISTING = "decision/sites.json"

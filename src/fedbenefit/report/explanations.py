@@ -10,6 +10,7 @@ from fedbenefit.decision.fairness.groups import MIN_GROUP_ROWS
 from fedbenefit.decision.measures import MEASURES
 from fedbenefit.decision.results import ClientResult
 from fedbenefit.decision.verdicts import Reason, breaks_limit
+from fedbenefit.report.current_score import current_score_note
 from fedbenefit.report.templating import points
 
 _OPENINGS = {
@@ -37,6 +38,7 @@ _MEANWHILE = {
     "joined": "use the joined model",
     "alone": "use the site's own model",
     "neither": "use neither model",
+    "current": "keep the score that is in use today",
 }
 
 
@@ -51,7 +53,7 @@ def explained(result: ClientResult) -> ClientResult:
         details += [_gain(result), *_side_effects(result)]
     else:
         details = [_gain(result), *_side_effects(result), _broken_limit(result)]
-    text = " ".join(filter(None, [_OPENINGS[reason], *details, note]))
+    text = " ".join(filter(None, [_OPENINGS[reason], *details, current_score_note(result), note]))
     return replace(result, text=text, next_step=_next_step(result), limit_note=note)
 
 
@@ -112,7 +114,7 @@ def _next_step(result: ClientResult) -> str:
             return f"Check how the outcome is coded, and look for better inputs. {meanwhile}"
         case Reason.LESS_FAIR:
             return f"Decide whether the wider gap is acceptable. {meanwhile}"
-        case Reason.UNDER_MARGIN:
+        case Reason.UNDER_MARGIN if result.use != "current":
             return "Keep the site's own model, unless there are other reasons to join."
         case Reason.LIKELY_LOSS if not result.alone:
             return f"Check that the site records things as the others do. {meanwhile}"

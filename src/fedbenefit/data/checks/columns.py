@@ -10,6 +10,7 @@ from fedbenefit.core.findings import Finding, note
 from fedbenefit.core.names import counted, listed
 from fedbenefit.data.attributes import groups_of
 from fedbenefit.data.checks.leaks import gives_away
+from fedbenefit.data.checks.roles import role_findings
 from fedbenefit.data.checks.wild_values import is_wild
 from fedbenefit.data.columns import CLIENT
 from fedbenefit.data.table.column import Column
@@ -40,6 +41,7 @@ def column_findings(table: Table, rows: pd.DataFrame, options: ReadOptions) -> I
     for name in (name for name in rows if name in table and rows[name].dtype.kind == "f"):
         yield from _far_codes(table, rows[name], is_input=name in inputs)
     yield from _inputs(table, rows[inputs])
+    yield from role_findings(rows[inputs], options)
     yield from _proxies(rows, inputs, options)
     if options.person:
         column = table.column(options.person)

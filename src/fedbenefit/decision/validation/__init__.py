@@ -1,0 +1,1 @@
+"""The figures that a report on a prediction model gives: discrimination, calibration and use."""
