@@ -94,7 +94,7 @@ def _trade_off(result: ClientResult, curve: list[CurvePoint]) -> _TradeOff | Non
 
 def _constant(name: str, side: ModelMetrics) -> str:
     flagged = (side.caught or 0) + (side.false_alarms or 0)
-    if 5 <= flagged <= 995:
+    if side.caught is None or 5 <= flagged <= 995:
         return ""
     almost = "almost " if 1e-3 < flagged < 1000 - 1e-3 else ""
     return f"The {name} model flags {almost}{'nobody' if flagged < 5 else 'everybody'}."
