@@ -65,7 +65,7 @@ def check_federation(
         log_likelihoods.append(float(logsumexp(by_node, b=_NODE_WEIGHTS)))
     return Evidence(
         log_likelihoods=log_likelihoods,
-        federation_z=score_z(outcome, offset),
+        federation_z=score_z(family.for_score_test(outcome), offset),
         effective_size=family.effective_size(outcome, federation.base_rate),
     )
 

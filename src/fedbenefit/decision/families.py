@@ -96,6 +96,10 @@ class Family(Loss):
     def lightgbm_labels(self, values: np.ndarray) -> np.ndarray:
         return values
 
+    def for_score_test(self, outcome: Outcome) -> Outcome:
+        """The values with which a useful model's raw predictions are correlated."""
+        return outcome
+
     def limiting_count(self, outcome: Outcome) -> int:
         """The number of people that limits what can be tested: those of the rarer class."""
         return min(outcome.people_by_class())

@@ -98,6 +98,11 @@ class Cox(Binomial):
         gram = x.T @ (x * self.profile_loss(outcome, raw).hessian[0][:, None])
         return (gram.toarray() if issparse(gram) else gram) - means.T @ (means * deaths[:, None])
 
+    def for_score_test(self, outcome: Outcome) -> Outcome:
+        """Martingale residuals, which use all of the follow-up, as the log-rank test does."""
+        follow_up = _follow_up(outcome)
+        return Outcome(follow_up.event - exposures(follow_up), outcome.persons, follow_up.weights)
+
     def is_informative(self, outcome: Outcome) -> bool:
         follow_up = _follow_up(outcome)
         first = follow_up.time[follow_up.event].min(initial=np.inf)
