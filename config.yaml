@@ -60,6 +60,7 @@ table: # your own data, with `source: table`; `fedbenefit compare` fills this in
   download: null # in place of a path, a public table: flamby_heart | adult
   client: null
   partition: null # in place of a client column, as in {clients: 5, by: sex, alpha: 0.5}
+  site: null # with `decision.federation`, in place of `client`: the name of the one new site
   label: null
   positive: null # a value, or a list of them
   person: null # the column that tells whose row it is, where a person can have several
@@ -126,3 +127,4 @@ decision: # each client's best alone against its best in the federation; see doc
   min_cell: 10 # a client names no level, and gives no count, of fewer rows
   save_predictions: false # write each site's out-of-fold predictions, which are personal data
   partners: false # measure what each of the largest contributors is worth to the others
+  federation: null # a federation.npz, to answer one site that had no part in it

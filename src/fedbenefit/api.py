@@ -236,7 +236,7 @@ def decide(
     data: pd.DataFrame,
     *,
     client: str | None = None,
-    label: str,
+    label: str | None = None,
     sensitive: Sensitive | None = None,
     positive: Any = None,
     person: str | None = None,
@@ -254,6 +254,7 @@ def decide(
     attribute_at_decision: bool = False,
     save_predictions: bool = False,
     partners: bool = False,
+    federation: StrPath | None = None,
     seed: int | None = None,
     cores: int = 1,
     objectives: Mapping[str, str] | None = None,
@@ -304,6 +305,9 @@ def decide(
         Whether to keep each client's out-of-fold predictions, which are personal data.
     partners
         Whether to measure what each of the ten largest contributors is worth to the others.
+    federation
+        A consortium's federation.npz. `data` then holds one site that had no part in it, and the
+        label and the other settings default to the consortium's.
     seed
         Draws the cross-validation folds.
     cores
@@ -325,7 +329,9 @@ def decide(
     UserError
         If the data or a setting cannot be used. Doubts come as a `DataWarning`.
     """
-    if not sensitive and (fairness or limit not in (..., None, "none")):
+    if label is None and not federation:
+        raise UserError("Name the column to predict with `label`.")
+    if not (sensitive or federation) and (fairness or limit not in (..., None, "none")):
         raise UserError("`fairness` and `limit` need an attribute. Name one with `sensitive`.")
     if outcome == "number" and (fairness or limit not in (..., None, "none")):
         raise UserError("`fairness` and `limit` need a binary outcome, not a number.")
@@ -336,6 +342,7 @@ def decide(
     switches = {"save_predictions": save_predictions, "partners": partners}
     switches["attribute_at_decision"] = attribute_at_decision
     decision |= {key: value for key, value in switches.items() if value}
+    decision |= {"federation": str(Path(federation).expanduser().absolute())} if federation else {}
     keys: dict[str, Any] = {"name": "decide", "methods": [], "decision": decision}
     keys |= {} if seed is None else {"seed": seed}
     table: dict[str, Any] = {"outcome": outcome, "time": time, "horizon": horizon, "weight": weight}

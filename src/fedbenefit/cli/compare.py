@@ -15,10 +15,12 @@ from fedbenefit.core.errors import UserError, warn
 from fedbenefit.core.lock import hold
 from fedbenefit.data.table.describe import printable
 from fedbenefit.data.table.flags import ReadFlags
+from fedbenefit.data.table.newcomer import check_federation_untouched, read_for_newcomer
 from fedbenefit.data.table.options import ReadOptions
 from fedbenefit.data.table.saving import check_replaceable, save_study
 from fedbenefit.data.table.study import draft_study, open_study
 from fedbenefit.data.table.table import Table
+from fedbenefit.pipeline.newcomer import ONLY_FOR_OUTSIDERS
 from fedbenefit.pipeline.widths import check_widths
 from fedbenefit.workflow.inprocess import decide_in_process
 from fedbenefit.workflow.launch import run_study
@@ -55,6 +57,8 @@ def run_command(arguments: Namespace) -> int:
         elif code := _run_workflow(file, arguments.cores):
             return code
     print_results(file.parent / plan.study.folder, has_grid=plan.has_grid)
+    if plan.study.decision.federation:
+        print(f"\n{ONLY_FOR_OUTSIDERS}")
     return 0
 
 
@@ -70,7 +74,9 @@ def _run_workflow(file: Path, cores: int | None) -> int:
 
 def _start(arguments: Namespace) -> Path:
     command = arguments.command
-    if lacking := [_flag(key) for key in _NEEDED[command] if not vars(arguments)[key]]:
+    saved = vars(arguments).get("federation")
+    needed = ("out",) if saved else _NEEDED[command]
+    if lacking := [_flag(key) for key in needed if not vars(arguments)[key]]:
         raise UserError(f"{command} needs {', '.join(lacking)}. See `fedbenefit {command} --help`.")
     keys = study_keys(arguments, command)
     data, folder = Path(arguments.data).expanduser(), Path(arguments.out).expanduser()
@@ -80,7 +86,12 @@ def _start(arguments: Namespace) -> Path:
     if not arguments.overwrite:
         check_replaceable(file, command)
     flags = ReadFlags.of(vars(arguments))
-    table, options = flags.load(data, ReadOptions())
+    start = ReadOptions()
+    if saved:
+        check_federation_untouched(saved, folder)
+        label = read_for_newcomer(saved)[0]["newcomers"]["study"]["table"]["label"]
+        start = start.replace(label=label, site=data.stem)
+    table, options = flags.load(data, start)
     first = {"path": None, "client": None, "label": None, "positive": None}
     given = options.replace(columns=flags.kinds(table)).model_dump(exclude_defaults=True)
     given |= {"report_groups": flags.report_groups} if flags.report_groups else {}
@@ -116,7 +127,7 @@ def _reopen(arguments: Namespace) -> Path:
 def study_keys(arguments: Namespace, command: str) -> dict[str, Any]:
     given = _given(arguments)
     for key in (*_OF_FAIRNESS, "objective"):
-        if key in given and not arguments.sensitive:
+        if key in given and not (arguments.sensitive or "federation" in given):
             raise UserError(f"{_flag(key)} needs --sensitive, to say which groups it is about.")
     _check_outcome(given, command)
     keys: dict[str, Any] = {"methods": []} if command == "decide" else {}
@@ -128,6 +139,10 @@ def study_keys(arguments: Namespace, command: str) -> dict[str, Any]:
         keys["seed"] = given["seed"]
     if decision := {k: given[k] for k in _OF_DECISION if k in given}:
         keys["decision"] = decision
+    if "federation" in given:
+        for key in given.keys() & {"partition", "partners", "recode_label"}:
+            raise UserError(f"--federation answers one site, so it does not go with {_flag(key)}.")
+        keys["decision"] = decision | {"federation": str(Path(given["federation"]).expanduser())}
     return keys
 
 

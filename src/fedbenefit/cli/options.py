@@ -58,6 +58,13 @@ def _add_command(commands: Any, name: str, about: str, needs: str, does: str, wr
         action="append",
         help="replace the label's values at one site, as in South:1=0,2=1",
     )
+    if name == "decide":
+        add(
+            "--federation",
+            metavar="FILE",
+            help="a consortium's federation.npz: answer one site that had no part in it, from that "
+            "site's own DATA. The label and the other options then come from FILE",
+        )
     add_question_options(parser)
     parser.set_defaults(handler=_study, command=name)
 

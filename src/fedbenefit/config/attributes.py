@@ -101,6 +101,7 @@ class TableOptions(Section):
 
     client: str | None = None
     partition: Partition | None = None
+    site: str | None = None
     label: str | None = None
     positive: str | Values | None = None
     person: str | None = None

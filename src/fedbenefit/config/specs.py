@@ -108,6 +108,8 @@ class DecisionConfig:
     """Like `attributes`, but only reported on. The models may see their columns."""
     save_predictions: bool = False
     partners: bool = False
+    federation: str | None = None
+    """For one client that had no part in it: the path of a saved federation."""
 
 
 def run_id(run: Mapping[str, Any]) -> str:

@@ -105,6 +105,7 @@ class DecisionSettings(Section):
     methods: Annotated[list[Name], Distinct] | Literal["all"]
     save_predictions: bool
     partners: bool
+    federation: Annotated[str, Field(min_length=1)] | None
 
     @model_validator(mode="after")
     def _one_measure(self) -> Self:
@@ -174,6 +175,7 @@ class Study(Section):
     def _consistent(self) -> Self:
         distinct(self.attribute_names)
         self._check_outcome()
+        self._check_newcomer()
         if set(self.output or "") & set("{}"):
             raise ValueError("has a brace in `output`, which Snakemake reserves; rename the folder")
         if self.hidden and self.trainer != "torch":
@@ -218,6 +220,18 @@ class Study(Section):
                     f"has {attribute.name!r} in `table.report_groups`, but it is a sensitive "
                     "attribute, and is reported on as such. Keep one"
                 )
+
+    def _check_newcomer(self) -> None:
+        table, decision = self.table, self.decision
+        if bool(decision.federation) != bool(table.site):
+            raise ValueError(
+                "needs `decision.federation` and `table.site` together: a saved federation, and "
+                "the name of the one new site that it is to answer"
+            )
+        others: dict[str, Any] = {"methods": self.methods, "decision.partners": decision.partners}
+        others |= {"table.client": table.client, "table.partition": table.partition}
+        for key in (key for key, value in others.items() if value and table.site):
+            raise ValueError(f"answers one new site from `decision.federation`, so remove `{key}`")
 
     def _check_table(self) -> None:
         if not self.table.label:

@@ -48,6 +48,10 @@ def read_overlay(path: Path) -> dict[str, Any]:
     table, settings = content.get("table"), content.get("settings")
     if isinstance(table, dict) and isinstance(table.get("path"), str):
         table["path"] = os.path.normpath(folder / Path(table["path"]).expanduser())
+    if isinstance(decision := content.get("decision"), dict) and isinstance(
+        saved := decision.get("federation"), str
+    ):
+        decision["federation"] = os.path.normpath(folder / Path(saved).expanduser())
     for entry in settings.values() if isinstance(settings, dict) else ():
         use = entry.get("use") if isinstance(entry, dict) else None
         if isinstance(use, str) and (match := re.fullmatch(r"(.+\.py)(:\w+)?", use)):

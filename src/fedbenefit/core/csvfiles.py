@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from fedbenefit.core.files import StrPath, atomic
+from fedbenefit.core.private import atomic_private
 
 # A spreadsheet would run these as formulas. A leading quote is escaped too, so reading undoes it.
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r'])")
@@ -21,13 +22,14 @@ _TEXT = (
 _EXACT = ("coefficient", "fill", "lower", "upper", "lower_2", "upper_2")
 
 
-def write_table(table: pd.DataFrame, path: StrPath) -> None:
+def write_table(table: pd.DataFrame, path: StrPath, *, private: bool = False) -> None:
+    """Only its owner may read a `private` table."""
     safe = table.copy()
     for column in safe.select_dtypes(exclude=["number", "bool"]):
         safe[column] = safe[column].map(lambda v: _FORMULA.sub("'", v) if isinstance(v, str) else v)
     for column in _EXACT if "coefficient" in safe else ():
         safe[column] = safe[column].map(lambda v: repr(float(v)), na_action="ignore")
-    with atomic(path) as scratch:
+    with (atomic_private if private else atomic)(path) as scratch:
         safe.to_csv(scratch, index=False, float_format="%.8g", lineterminator="\n")
 
 

@@ -22,6 +22,7 @@ from fedbenefit.decision.learning_curve import learning_curve
 from fedbenefit.decision.measures import Predictions
 from fedbenefit.decision.metrics import auc, model_metrics
 from fedbenefit.decision.model import SavedModel
+from fedbenefit.decision.partners import PartnerEffect
 from fedbenefit.decision.results import ClientResult, CurvePoint, Estimate, GroupRates
 from fedbenefit.decision.untested import untested_models
 from fedbenefit.decision.validation.records import Validation
@@ -43,6 +44,9 @@ class Assessment:
     """For the expected gain, if there is a federation. It stays with the client."""
     shared: SharedEvidence | None = None
     validation: Validation = field(default_factory=Validation)
+    predictions: dict[str, np.ndarray] = field(default_factory=dict)
+    """By column, if they are to be saved. They are personal data, and stay with the client."""
+    partners: dict[str, PartnerEffect] = field(default_factory=dict)
 
 
 def assess(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fedbenefit.decision.families import Gaussian
 from fedbenefit.decision.model import SavedModel
 from fedbenefit.decision.terms import FederationLinear
 
@@ -64,18 +65,22 @@ def coefficients_table(saved: SavedModel | None) -> pd.DataFrame:
     assert isinstance(term, FederationLinear)
     numeric = [entry for entry in saved.encoding if entry["kind"] == "number"]
     others = [entry for entry in saved.encoding if entry["kind"] != "number"]
-    slopes = term.coefficients[: len(numeric)] / [entry["scale"] for entry in numeric]
-    intercept = term.coefficients[-1] - slopes @ [entry["offset"] for entry in numeric]
+    family, coefficients = saved.model.family, term.coefficients.astype(float)
+    if isinstance(family, Gaussian):
+        coefficients = family.scale * coefficients
+        coefficients[-1] += family.centre
+    slopes = coefficients[: len(numeric)] / [entry["scale"] for entry in numeric]
+    intercept = coefficients[-1] - slopes @ [entry["offset"] for entry in numeric]
 
     records = [_record(intercept, Factor())]
     for entry, slope in zip(numeric, slopes, strict=True):
         records.append(_record(slope, Factor("number", entry["column"])) | {"fill": entry["fill"]})
     indicators = [factors for entry in others for factors in _indicators(entry)]
-    for factors, value in zip(indicators, term.coefficients[len(numeric) : -1], strict=True):
+    for factors, value in zip(indicators, coefficients[len(numeric) : -1], strict=True):
         if value or len(factors) == 1:
             records.append(_record(value, *factors))
     records.sort(key=lambda record: (bool(record["column_2"]), record["column"].casefold()))
-    return pd.DataFrame(records, columns=_COLUMNS).assign(link="logit")
+    return pd.DataFrame(records, columns=_COLUMNS).assign(link=family.link_name)
 
 
 def _indicators(entry: Mapping[str, Any]) -> list[tuple[Factor, ...]]:

@@ -48,6 +48,8 @@ class Family(Loss):
     """A kind of outcome, with its link and its loss, which is the negative log likelihood."""
 
     name: ClassVar[str]
+    link_name: ClassVar[str]
+    """As R's `glm` calls it."""
     has_decisions: ClassVar[bool]
     """Whether a prediction is a risk, by which rows are flagged."""
     lightgbm_objective: ClassVar[str | None]
@@ -124,6 +126,7 @@ class Gaussian(Family):
     """
 
     name, has_decisions, lightgbm_objective = "number", False, "regression"
+    link_name = "identity"
 
     centre: float
     scale: float
@@ -177,6 +180,7 @@ class Binomial(Family):
     """An outcome of 0 or 1, with the logit link."""
 
     name, has_decisions = "binary", True
+    link_name = "logit"
     lightgbm_objective: ClassVar[str | None] = "binary"
 
     def outcome(self, rows: pd.DataFrame) -> Outcome:

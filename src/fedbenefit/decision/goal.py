@@ -68,13 +68,13 @@ def unscaled_family(config: DecisionConfig) -> Family:
 
 
 def choose_goal(
-    config: DecisionConfig, summaries: Collection[ClientSummary], base_rate: float = 0.5
+    config: DecisionConfig, summaries: Collection[ClientSummary], base_rate: float = 0.5, family: Family | None = None
 ) -> Goal:
     """The study's goal. Without a stated measure, a rare outcome gets balanced accuracy.
 
-    `base_rate` counts where no client discloses its own.
+    `base_rate` counts where no client discloses its own. A saved federation brings its `family`.
     """
-    family = choose_family(config, summaries)
+    family = family or choose_family(config, summaries)
     measure: Measure
     if not family.has_decisions:
         return Goal(family=family, measure=RootMeanSquareError())

@@ -1,7 +1,7 @@
 """The gain of a client of each small size, which a large client measures on samples of its rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from fedbenefit.decision.measures import Predictions
 from fedbenefit.decision.training_data import TrainingData
 
 SIZES = (2, 4, 8, 16, 32, 64)
-_MIN_PEOPLE_TO_SAMPLE = 24
+_MIN_PEOPLE_TO_SAMPLE, _MOST_PEOPLE = 24, 5000
 _SAMPLES = 16
 
 
@@ -61,6 +61,11 @@ def learning_curve(
 
     Neither side is held to a limit, as a client of that size cannot be.
     """
+    if data.outcome.n_people > _MOST_PEOPLE:
+        ranks = rng.permutation(data.outcome.persons.max() + 1)[data.outcome.persons]
+        kept = np.flatnonzero(ranks < _MOST_PEOPLE)
+        fewer = replace(data.outcome.take(kept), persons=ranks[kept])
+        data, offset = replace(data, inputs=data.inputs.take(kept), outcome=fewer), offset[kept]
     outcome, family, measure = data.outcome, data.family, goal.measure
     if outcome.n_people < _MIN_PEOPLE_TO_SAMPLE:
         return None

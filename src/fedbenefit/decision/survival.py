@@ -44,7 +44,7 @@ class RiskSets:
 class Cox(Binomial):
     """A raw prediction is the logarithm of the cumulative hazard at the horizon."""
 
-    name = "survival"
+    name, link_name = "survival", "cloglog"
     lightgbm_objective = None
 
     horizon: float

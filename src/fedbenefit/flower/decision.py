@@ -18,13 +18,14 @@ from fedbenefit.core.names import listed
 from fedbenefit.data.agreement import disagreements
 from fedbenefit.data.inputs import decision_config
 from fedbenefit.data.values import key_of
-from fedbenefit.decision.stored import Decision, save_model
+from fedbenefit.decision.stored import Decision
 from fedbenefit.flower.deciding import survey
 from fedbenefit.flower.jobs import Decide
 from fedbenefit.flower.own_file import study_of
 from fedbenefit.pipeline import decide as stage
 from fedbenefit.pipeline.clients import Answer, Clients, Requests
 from fedbenefit.pipeline.federate import summary
+from fedbenefit.pipeline.newcomer import save_federation
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.report import html
 
@@ -161,6 +162,7 @@ def _write(decision: Decision, study: Study, warnings: list[str], out: Path) -> 
             write_table(tables[name], out / "tables" / f"{name}.csv")
         (out / "federation.npz").unlink(missing_ok=True)
         if decision.federation:
-            save_model(out / "federation.npz", decision.federation, Plan(study).reading)
+            plan = Plan(study)
+            save_federation(out / "federation.npz", decision, plan.resolved(), plan.reading)
         write_text(out / "warnings.txt", "".join(f"{text}\n" for text in warnings))
         write_text(out / "report.html", html.render(tables, [], {}, origin))

@@ -18,15 +18,19 @@ from fedbenefit.decision.fairness.groups import choose_attribute
 from fedbenefit.decision.federation.disclosure import ClientSummary
 from fedbenefit.decision.federation.model import FederationModel
 from fedbenefit.decision.goal import Goal, choose_family, choose_goal
+from fedbenefit.decision.newcomer import ConsortiumEvidence
+from fedbenefit.decision.partners import partner_effects, partner_worths
+from fedbenefit.decision.predictions import out_of_fold
 from fedbenefit.decision.stored import Decision
 from fedbenefit.decision.untested import federation_as_saved
 from fedbenefit.decision.verdicts import with_verdict
 from fedbenefit.pipeline.clients import Client, Clients, LocalTables
 from fedbenefit.pipeline.federate import checked_rows, federate, summary
 from fedbenefit.pipeline.validate import validated
+from fedbenefit.pipeline.newcomer import load_federation
 from fedbenefit.report.explanations import explained
 
-_CURVE_LENDERS = 8
+_CURVE_LENDERS, _LENDERS_FOR_NEWCOMERS = 8, 3
 
 
 @one_thread()
@@ -48,9 +52,12 @@ def decide(clients: Clients, config: DecisionConfig, objectives: Mapping[str, st
     Each client's assessment, as far as it discloses that.
     """
     summaries = clients.ask(summary, {name: {"config": config} for name in clients.names})
-    federation = federate(clients, config, choose_family(config, summaries.values()), summaries)
+    saved = load_federation(config.federation, config) if config.federation else None
+    family = saved.family if saved else choose_family(config, summaries.values())
+    federation = saved.offered_to(clients) if saved else federate(clients, config, family, summaries)
     base_rate = federation.model.base_rate if federation.model else 0.5
-    goal, lenders = choose_goal(config, summaries.values(), base_rate), _curve_lenders(summaries)
+    goal = choose_goal(config, summaries.values(), base_rate, family)
+    lenders = _curve_lenders(summaries)
 
     objective_of = {key_of(name): attribute for name, attribute in objectives.items()}
     contributing = set(federation.contributing)
@@ -62,14 +69,18 @@ def decide(clients: Clients, config: DecisionConfig, objectives: Mapping[str, st
             "federation": federation.models.get(name),
             "without_largest": federation.models_without_largest.get(name),
             "contributed": name in contributing,
-            "with_curve": name in lenders,
+            "with_curve": name in lenders and not saved,
+            "without_partners": federation.models_without.get(name, {}),
         }
         for name in clients.names
     }
     assessments = clients.ask_in_parallel(assessment, requests)
 
     shared = {name: each.shared for name, each in assessments.items() if each.shared}
-    borrowed = borrow((each.result for each in assessments.values()), shared)
+    results = [each.result for each in assessments.values()]
+    borrowed = (
+        dict.fromkeys(clients.names, saved.borrowed(goal)) if saved else borrow(results, shared)
+    )
     concluded = clients.ask(
         conclusion,
         {name: {"assessed": assessments[name], "borrowed": borrowed[name]} for name in assessments},
@@ -78,6 +89,10 @@ def decide(clients: Clients, config: DecisionConfig, objectives: Mapping[str, st
     if isinstance(clients, LocalTables):
         findings += clients.findings
     model = federation_as_saved(federation.model, goal) if federation.model else None
+    consortium = None
+    if federation.model:
+        consortium = ConsortiumEvidence.of(federation.model, goal.measure, results, shared)
+    effects = [each.partners for each in assessments.values()]
     return Decision(
         clients.dataset,
         concluded,
@@ -86,14 +101,16 @@ def decide(clients: Clients, config: DecisionConfig, objectives: Mapping[str, st
         findings,
         model,
         importance=federation.importance,
+        consortium=consortium,
+        partners=partner_worths(federation.partners, effects) if config.partners else None,
     )
 
 
 def _curve_lenders(summaries: Mapping[str, ClientSummary]) -> list[str]:
-    """The largest clients, if some other may be too small for cross-validation."""
-    if all(summary.contributes for summary in summaries.values()):
-        return []
-    return sorted(summaries, key=lambda name: (-(summaries[name].n or 0), name))[:_CURVE_LENDERS]
+    """The largest clients. Fewer, if only a newcomer could be too small for cross-validation."""
+    are_large = all(summary.contributes for summary in summaries.values())
+    ranked = sorted(summaries, key=lambda name: (-(summaries[name].n or 0), name))
+    return ranked[: _LENDERS_FOR_NEWCOMERS if are_large else _CURVE_LENDERS]
 
 
 def assessment(
@@ -105,6 +122,7 @@ def assessment(
     without_largest: FederationModel | None,
     contributed: bool,
     with_curve: bool,
+    without_partners: Mapping[str, FederationModel | None],
 ) -> Assessment:
     """Question: how do the client's best models compare, alone and joined?"""
     rows, findings = checked_rows(client, config)
@@ -116,7 +134,15 @@ def assessment(
     with convergence_findings(client.name) as of_solvers:
         assessed = assess(own, goal, federation, without_largest, with_curve=with_curve)
         assessed = validated(assessed, own, config, goal, federation)
+        is_tested = assessed.result.is_compared
+        effects = partner_effects(own, goal, federation, without_partners, is_tested=is_tested)
+    predictions = (
+        out_of_fold(own, goal, federation, assessed.result) if config.save_predictions else {}
+    )
+    assessed = replace(assessed, partners=effects, predictions=predictions)
     result = replace(assessed.result, margin=config.margin, contributed=contributed)
+    if config.federation:  # A saved federation has no model without its largest member.
+        result = replace(result, gain_without_largest=None)
     return replace(assessed, result=result, findings=[*findings, *assessed.findings, *of_solvers])
 
 

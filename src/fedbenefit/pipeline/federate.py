@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from fedbenefit.decision.federation.fit import (
     MAX_FOLDS,
     MAX_NEWTON_WIDTH,
     Point,
+    Round,
     balanced_sets,
     fit_federation,
 )
@@ -38,6 +40,7 @@ from fedbenefit.decision.federation.suppression import (
     suppress_in_group,
 )
 from fedbenefit.decision.goal import unscaled_family
+from fedbenefit.decision.partners import MOST_PARTNERS, Members, models_without_each
 from fedbenefit.pipeline.clients import Client, Clients, Contributors, LocalTables
 
 _TWO_SITES = Finding(
@@ -64,6 +67,10 @@ class Federation:
     models_without_largest: dict[str, FederationModel] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     importance: list[Importance] = field(default_factory=list)
+    partners: dict[str, int] = field(default_factory=dict)
+    """The sizes of the largest contributors, if their worth is asked for."""
+    models_without: dict[str, dict[str, FederationModel | None]] = field(default_factory=dict)
+    """By client, and by each of those partners that its model holds."""
 
 
 def federate(
@@ -110,19 +117,11 @@ def federate(
     for fold in balanced_sets(sizes, MAX_FOLDS):
         others |= {client: everybody - fold for name in fold for client in contributors[name]}
     fewer = {name: members - {largest} for name, members in others.items()}
-    wanted = sorted(filter(None, {everybody, *others.values(), *fewer.values()}), key=sorted)
+    ranked = sorted(sizes, key=lambda name: (-sizes[name], name))
+    partners = {name: sizes[name] for name in ranked[:MOST_PARTNERS]} if config.partners else {}
     with convergence_findings() as of_solver:
-        coefficients, intercepts = fit_federation(ask, wanted, width)
-    fitted = {
-        members: FederationModel(
-            encoding,
-            np.append(coefficients[i], intercepts.mean[i]),
-            float(intercepts.variance[i]),
-            float(intercepts.base_rate[i]),
-            round(intercepts.n_rows[i]),
-        )
-        for i, members in enumerate(wanted)
-    }
+        fitted = _fit(ask, encoding, {everybody, *others.values(), *fewer.values()})
+        without = models_without_each(partners, others, partial(_fit, ask, encoding))
     unseen = {name: fitted[others[contributors[name][0]] or everybody] for name in sizes}
     slopes = {name: model.coefficients[:-1] for name, model in unseen.items()}
     return Federation(
@@ -133,7 +132,26 @@ def federate(
         {name: fitted[members] for name, members in fewer.items() if members},
         findings + of_solver,
         column_importance(ask, encoding, slopes, fitted[everybody].n_rows),
+        partners,
+        without,
     )
+
+
+def _fit(ask: Round, encoding: Encoding, sets: set[Members]) -> dict[Members, FederationModel]:
+    """One model for each set of contributors that is not empty."""
+    if not (wanted := sorted(filter(None, sets), key=sorted)):
+        return {}
+    coefficients, intercepts = fit_federation(ask, wanted, width_of(encoding))
+    return {
+        members: FederationModel(
+            encoding,
+            np.append(coefficients[i], intercepts.mean[i]),
+            float(intercepts.variance[i]),
+            float(intercepts.base_rate[i]),
+            round(intercepts.n_rows[i]),
+        )
+        for i, members in enumerate(wanted)
+    }
 
 
 def _summaries_of(

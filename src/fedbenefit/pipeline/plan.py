@@ -48,6 +48,8 @@ class Plan:
         self.encodings = sorted({run.encoding for run in runs})
         self.has_grid = bool(study.methods)
         self.decision_tables = list(DECISION_TABLES)
+        if study.decision.partners:
+            self.decision_tables.append("partners")
         # All that a decision gives for the whole study, by its path in the result folder.
         self.decision_files = [f"tables/{name}.csv" for name in self.decision_tables]
         self.surveyed = surveyed_states(study) if self.has_grid else []

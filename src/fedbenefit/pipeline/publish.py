@@ -12,14 +12,16 @@ from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import slug, write_text
 from fedbenefit.core.lock import hold
 from fedbenefit.core.manifest import Manifest, writing
+from fedbenefit.data.table.newcomer import check_federation_untouched
 from fedbenefit.decision.stored import Decision, save_model
+from fedbenefit.pipeline.newcomer import save_federation
 from fedbenefit.pipeline.plan import LISTED
 
 if TYPE_CHECKING:
     from fedbenefit.pipeline.plan import Plan
     from fedbenefit.training.runs import Run
 
-SITE_FILES = ("answer.html", "alone.npz", "joined.npz", "tables/decision.csv")
+SITE_FILES = ("answer.html", "alone.npz", "joined.npz", "predictions.csv", "tables/decision.csv")
 _UNSAFE = re.compile(
     r'[<>:"/\\|?*]|^[. ]|[. ]$|^$|^(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)', re.IGNORECASE
 )
@@ -33,6 +35,8 @@ def publish(
     folder: Path,
 ) -> Path:
     """Replaces our earlier results in `folder`. Returns the report."""
+    if saved := plan.study.decision.federation:
+        check_federation_untouched(saved, folder)
     names = ["report.html", *(f"tables/{name}.csv" for name in tables), *map(_run_file, runs)]
     names += [f"figures/{name}.{kind}" for name in plan.figures for kind in ("png", "pdf")]
     if "summary" in tables:
@@ -117,7 +121,7 @@ def write_sites(
         for decision in decisions:
             if decision.federation:
                 file = folder / _federation_file(decisions, decision)
-                save_model(file, decision.federation, reading)
+                save_federation(file, decision, study, reading)
             for client in decision.clients:
                 own = folder / _site_folder(decisions, decision, client)
                 _write_site(decision, client, study, reading, own)
@@ -144,7 +148,9 @@ def _site_files(decisions: Sequence[Decision]) -> list[str]:
 
 
 def _own_files(decision: Decision, client: str) -> list[str]:
-    return ["answer.html", *(f"{side}.npz" for side in decision.clients[client].models)]
+    assessment = decision.clients[client]
+    names = ["answer.html", *(f"{side}.npz" for side in assessment.models)]
+    return [*names, "predictions.csv"] if assessment.predictions else names
 
 
 def publish_site(
@@ -173,6 +179,8 @@ def _write_site(
     write_text(folder / "answer.html", page)
     for side, saved in assessment.models.items():
         save_model(folder / f"{side}.npz", saved, reading)
+    if assessment.predictions:
+        write_table(pd.DataFrame(assessment.predictions), folder / "predictions.csv", private=True)
 
 
 def folder_name(client: str) -> str:

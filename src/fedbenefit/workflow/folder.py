@@ -8,6 +8,7 @@ from pathlib import Path
 from fedbenefit.core.errors import UserError, warn
 from fedbenefit.core.manifest import Manifest, Record
 from fedbenefit.core.private import OWNER_ONLY
+from fedbenefit.data.table.newcomer import check_federation_untouched
 from fedbenefit.pipeline.plan import LISTED, SITE_LISTING
 from fedbenefit.workflow.layout import Layout
 
@@ -41,6 +42,8 @@ class ResultFolder:
         if self.plan.table_files:
             data = [*self.plan.table_files, Path(self.plan.study.table.path or "").expanduser()]
             check_data_untouched(data, (self.path / name for name in outputs))
+        for file in self.plan.federation_files:
+            check_federation_untouched(file, self.path)
         self.manifest.check(outputs)
 
     def warn_of_remaking(self, reasons: dict[str, str]) -> None:

@@ -13,6 +13,7 @@ from fedbenefit.config.specs import RunSpec
 from fedbenefit.core.errors import warn
 from fedbenefit.core.files import sha256
 from fedbenefit.data.table.folders import data_files
+from fedbenefit.data.table.newcomer import read_for_newcomer
 from fedbenefit.methods.registry import file_of
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.workflow.fingerprints import fingerprint
@@ -32,6 +33,8 @@ class Layout(Plan):
         self.folder = study.folder.as_posix()
         has_files = study.source == "table" and not study.table.download
         self.table_files = data_files(study.table.path) if has_files else []
+        saved = study.decision.federation
+        self.federation_files = [Path(saved)] if saved else []
 
     def warn_if_synthetic(self) -> None:
         """Changing the mirror reruns nothing, so a trial run could pass for the real study."""
@@ -47,7 +50,9 @@ class Layout(Plan):
 
     @cached_property
     def table_checksums(self) -> dict[str, str]:
-        return {file.name: sha256(file) for file in self.table_files}
+        for file in self.federation_files:
+            read_for_newcomer(file)
+        return {file.name: sha256(file) for file in (*self.table_files, *self.federation_files)}
 
     @property
     def keeps_rows(self) -> bool:

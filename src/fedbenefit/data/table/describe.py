@@ -24,7 +24,7 @@ def describe(reading: Reading, groups: Groups, objectives: dict[str, str], study
     by_client = [("Client", "Rows", mean, "Objective"), *_clients(rows, objectives, study)]
     by_group = [("Attribute", "Group", "Rows", mean), *_groups(rows, groups)]
     sections = [
-        [f"Read {len(rows):,} rows of {len(clients):,} clients."],
+        [f"Read {len(rows):,} rows of {counted(len(clients), 'client')}."],
         aligned([("Column", "Role", "Type", "Values"), *_columns(reading, study)]),
         _unseen(reading.table.names, study),
         *([aligned(by_group)] if groups[0] else []),

@@ -45,6 +45,8 @@ def with_inferred_types(table: Table, options: ReadOptions) -> ReadOptions:
             kinds[spelt] = given.get(name, "number" if key in cut else "category")
             if not (name in given or key in cut or grouping.get("groups")):
                 check_needs_no_cuts(table, spelt)
+        elif options.site:  # A newcomer's further columns may be ones that the consortium left out.
+            kinds[name] = given.get(name, "ignore")
         else:
             kinds[name] = given.get(name) or infer_kind(table, table.column(name))[0]
     categories = [name for name, kind in given.items() if kind == "category"]

@@ -33,6 +33,7 @@ class ReadOptions(TableOptions):
     @classmethod
     def of(cls, table: TableOptions, **changes: Any) -> Self:
         """The options of a study's `table`, with further ones."""
+        changes = {"scope": "one_client", **changes} if table.site else changes
         return cls(**table.model_dump(include=set(TableOptions.model_fields)) | changes)
 
     def replace(self, **changes: Any) -> Self:

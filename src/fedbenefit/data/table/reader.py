@@ -86,6 +86,8 @@ def _role_columns(table: Table, options: ReadOptions) -> dict[str, Any]:
         columns[CLIENT] = typed.as_clients(table.column(options.client or CLIENT))
         if options.outcome == "binary":
             check_label_codes(table.column(options.roles["label"]), columns[CLIENT])
+    elif options.site:
+        columns[CLIENT] = pd.Categorical.from_codes(np.zeros(len(table), int), [options.site])
     amounts = {"time": TIME, "weight": WEIGHT, "current score": CURRENT_SCORE}
     if options.outcome == "number":
         amounts["label"] = LABEL

@@ -46,10 +46,10 @@ def check_replaceable(file: Path, command: str) -> None:
 
 
 def save_study(overlay: dict[str, Any], data: Path, file: Path, command: str) -> None:
-    folder, data = file.parent.resolve(), data.parent.resolve() / data.name
-    # Relative, where the two are close enough to be moved together.
-    near = data.is_relative_to(folder.parent)
-    table = overlay["table"] | {"path": os.path.relpath(data, folder) if near else str(data)}
+    table = overlay["table"] | {"path": _as_seen_from(file, data)}
+    if saved := overlay.get("decision", {}).get("federation"):
+        decision = overlay["decision"] | {"federation": _as_seen_from(file, Path(saved))}
+        overlay = overlay | {"decision": decision}
     name = re.sub(r"[^A-Za-z0-9_]+", "-", data.stem).strip("-") or overlay["name"]
     content = {"name": name, "output": ".", **overlay} | {"name": name, "table": table}
     body = _HEAD.format(command=command) + yaml.dump(
@@ -60,6 +60,12 @@ def save_study(overlay: dict[str, Any], data: Path, file: Path, command: str) ->
             write_text(file, f"{body}{_SEAL}{_checksum(body)}\n")
     except OSError as error:
         raise UserError(f"Cannot write {file}: {error.strerror}. Choose another --out.") from None
+
+
+def _as_seen_from(file: Path, path: Path) -> str:
+    """Relative, where the two are close enough to be moved together."""
+    folder, path = file.parent.resolve(), path.parent.resolve() / path.name
+    return os.path.relpath(path, folder) if path.is_relative_to(folder.parent) else str(path)
 
 
 def _checksum(body: str) -> str:

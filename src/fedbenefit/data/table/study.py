@@ -19,6 +19,7 @@ from fedbenefit.data.columns import CLIENT, LABEL, PERSON, TEST
 from fedbenefit.data.objectives import objective_by_rule
 from fedbenefit.data.table.describe import describe, printable, seen_columns
 from fedbenefit.data.table.flags import AttributeSpec, parse_attributes
+from fedbenefit.data.table.newcomer import newcomer_keys
 from fedbenefit.data.table.options import ReadOptions
 from fedbenefit.data.table.reader import Reading, read
 from fedbenefit.data.table.sources import Source, load
@@ -70,6 +71,8 @@ def draft_study(
     TableStudy
     """
     table = load(source, ReadOptions().replace(decimal=keys["table"].get("decimal")))
+    if (keys.get("decision") or {}).get("federation"):
+        keys = newcomer_keys(table, keys, has_own_attributes=bool(sensitive))
     if reported := keys["table"].get("report_groups"):
         entries = parse_attributes([reported] if isinstance(reported, str) else reported, table)
         keys = merge(keys, {"table": {"report_groups": entries}})
@@ -80,7 +83,7 @@ def draft_study(
     draft = validate(overlay)
     reading = read(table, _options_of(draft, "infer"))
     options = reading.options
-    if options.outcome == "binary":
+    if options.outcome == "binary" and not options.site:  # One site may lack a positive value.
         positives = as_labels(reading.table, options)[1]
         positive = sorted(positives) if len(options.positive_values) > 1 else positives[0]
         overlay["table"] = overlay["table"] | {"positive": positive}
