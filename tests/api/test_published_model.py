@@ -88,6 +88,48 @@ def test_the_coefficients_alone_give_the_saved_risks(folder, model):
     np.testing.assert_allclose(recomputed(folder, new), model.risk(new), atol=1e-6, rtol=0)
 
 
+@pytest.mark.parametrize("link", ["identity", "cloglog"])
+def test_numbers_and_times_are_published_too(link, tmp_path):
+    from sklearn import base, inspection, metrics
+
+    def with_outcome(data):
+        days = np.random.default_rng(0).exponential(30 * np.exp(-data["marker"].fillna(0)))
+        if link == "identity":
+            return data.assign(ill=100 + 3 * np.log(days))
+        return data.assign(ill=(data["noise"] < 1) * 1, days=days)
+
+    keywords = {"outcome": "number"} if link == "identity" else {"time": "days", "horizon": 20}
+    data, new = with_outcome(patients(300)), with_outcome(patients(90, seed=1))
+    found = fedbenefit.decide(data, client="site", label="ill", save_predictions=True, **keywords)
+    folder = found.save(tmp_path).parent
+    model = fedbenefit.load_model(folder / "federation.npz")
+    assert set(found.tables["coefficients"]["link"]) == {link}
+    np.testing.assert_allclose(recomputed(folder, new), model.risk(new), atol=1e-6, rtol=0)
+    assert found.tables["importance"]["column"][0] == "marker"
+    assert found.figure("gains").axes and found._repr_html_()
+
+    saved = pd.read_csv(folder / "sites/North/predictions.csv")
+    own = data.iloc[saved["line"] - 1]
+    if link == "identity":
+        np.testing.assert_allclose(saved["outcome"], own["ill"])
+        assert np.corrcoef(saved["prediction_joined"], own["ill"])[0, 1] > 0.3
+        assert base.is_regressor(model) and not hasattr(model, "classes_")
+        x, y = new[model.columns], new["ill"]
+        shown = metrics.PredictionErrorDisplay.from_estimator(model, x, y, ax=Figure().subplots())
+        np.testing.assert_array_equal(shown.y_pred, model.scores(x)["prediction"])
+        assert model.score(x, y) == metrics.r2_score(y, model.risk(x)) > 0.1
+        ranks = inspection.permutation_importance(model, x, y, n_repeats=1, random_state=0)
+        assert x.columns[ranks.importances_mean.argmax()] == "marker"
+    else:
+        assert list(saved["outcome"].isna()) == list((own["ill"] == 0) & (own["days"] < 20))
+
+    for size in (8, 40):
+        own = new[:size].assign(site="New")
+        answer = fedbenefit.decide(own, federation=folder / "federation.npz")
+        assert answer.tables["decision"]["expected_gain"].notna().all()
+        assert np.corrcoef(answer.site_model("New").risk(new), model.risk(new))[0, 1] > 0.8
+
+
 def test_the_coefficients_name_no_rare_level(folder):
     terms = read_table(folder / "tables/coefficients.csv")
     assert set(terms.query("column == 'ward'")["level"]) == {"", "=A", "-b", "Süd"}

@@ -22,7 +22,8 @@ def add_command(commands: Any) -> None:
         "predict",
         help="score a file with a saved model",
         description="Write a CSV file with one row for each row of DATA, in the same order: "
-        "its line in DATA, its risk, and the decision (1 for the positive label, else 0).",
+        "its line in DATA, its risk, and the decision (1 for the positive label, else 0). "
+        "A model of a number writes its prediction instead.",
     )
     add = parser.add_argument
     add("model", metavar="MODEL", help="a site's alone.npz or joined.npz, or a file under runs/")
@@ -55,7 +56,7 @@ def _holds_scores(file: Path) -> bool:
     if not file.is_file():
         return False
     with suppress(OSError), file.open("rb") as stream:
-        return stream.readline(100) in (b"", b"line,risk,decision\n")
+        return stream.readline(100) in (b"", b"line,risk,decision\n", b"line,prediction\n")
     return False
 
 
@@ -117,7 +118,6 @@ def _predict(arguments: argparse.Namespace) -> int:
         write_table(scores, target)
     except OSError as error:
         raise UserError(f"Cannot write {out}: {error.strerror}. Name another file.") from None
-    print(
-        f"Wrote {len(scores):,} rows to {out}. The decision is 1 in {scores['decision'].sum():,}."
-    )
+    flagged = f" The decision is 1 in {scores['decision'].sum():,}." if "decision" in scores else ""
+    print(f"Wrote {len(scores):,} rows to {out}.{flagged}")
     return 0

@@ -68,7 +68,10 @@ def unscaled_family(config: DecisionConfig) -> Family:
 
 
 def choose_goal(
-    config: DecisionConfig, summaries: Collection[ClientSummary], base_rate: float = 0.5, family: Family | None = None
+    config: DecisionConfig,
+    summaries: Collection[ClientSummary],
+    base_rate: float = 0.5,
+    family: Family | None = None,
 ) -> Goal:
     """The study's goal. Without a stated measure, a rare outcome gets balanced accuracy.
 

@@ -43,7 +43,11 @@ def out_of_fold(
     is_censored = outcome.weights == 0 if outcome.follow_up else False
     known = np.where(is_censored, np.nan, outcome.values)
     columns = {"line": lines, "outcome": known, "weight": outcome.weights}
-    parts = {"risk": risks, "decision": decisions} if goal.family.has_decisions else {"prediction": risks}
+    parts = (
+        {"risk": risks, "decision": decisions}
+        if goal.family.has_decisions
+        else {"prediction": risks}
+    )
     columns |= {f"{part}_{side}": parts[part][side] for part in parts for side in risks}
     order = np.argsort(lines, kind="stable")
     return {name: values[order] for name, values in columns.items()}

@@ -54,7 +54,9 @@ def decide(clients: Clients, config: DecisionConfig, objectives: Mapping[str, st
     summaries = clients.ask(summary, {name: {"config": config} for name in clients.names})
     saved = load_federation(config.federation, config) if config.federation else None
     family = saved.family if saved else choose_family(config, summaries.values())
-    federation = saved.offered_to(clients) if saved else federate(clients, config, family, summaries)
+    federation = (
+        saved.offered_to(clients) if saved else federate(clients, config, family, summaries)
+    )
     base_rate = federation.model.base_rate if federation.model else 0.5
     goal = choose_goal(config, summaries.values(), base_rate, family)
     lenders = _curve_lenders(summaries)

@@ -80,7 +80,8 @@ class Predictor(FittedEstimator):
         Returns
         -------
         numpy.ndarray
-            One probability per row.
+            One probability per row, which for a time to an event is that by the horizon. A model
+            of a number gives the expected number.
 
         Raises
         ------
@@ -107,6 +108,8 @@ class Predictor(FittedEstimator):
         numpy.ndarray
             0 or 1 per row. Only a random mixture has values between.
         """
+        if not self._is_classifier:
+            raise UserError("A model of a number makes no decisions. Use `predict`.")
         return self._decide(self._clean(rows))
 
     def predict(self, rows: pd.DataFrame, *, seed: int = 0) -> np.ndarray:
@@ -122,8 +125,10 @@ class Predictor(FittedEstimator):
         Returns
         -------
         numpy.ndarray
-            Per row, 1 for the positive label and else 0.
+            Per row, 1 for the positive label and else 0. A model of a number gives that number.
         """
+        if not self._is_classifier:
+            return self.risk(rows)
         return self._draw(self._clean(rows), seed)
 
     def scores(self, rows: pd.DataFrame | Table) -> pd.DataFrame:
@@ -138,18 +143,21 @@ class Predictor(FittedEstimator):
         -------
         pandas.DataFrame
             The columns `risk` and `decision`, with the index of `rows`. A mixture's risk is NaN.
+            A model of a number has the one column `prediction`.
         """
-        cleaned = self._clean(rows)
+        cleaned, index = self._clean(rows), None if isinstance(rows, Table) else rows.index
+        if not self._is_classifier:
+            return pd.DataFrame({"prediction": self._risk(cleaned)}, index=index)
         risk, decision = self._risk(cleaned), self._draw(cleaned, 0)
         columns = {"risk": np.nan if risk is None else risk, "decision": decision}
-        return pd.DataFrame(columns, index=None if isinstance(rows, Table) else rows.index)
+        return pd.DataFrame(columns, index=index)
 
     def __repr__(self) -> str:
         return f"Predictor(columns={self.columns})"
 
     @property
     def _is_classifier(self) -> bool:
-        return True
+        return not isinstance(self.model, SiteModel) or self.model.family.has_decisions
 
     def _risk(self, cleaned: pd.DataFrame) -> np.ndarray | None:
         model, inputs = self.model, encode(cleaned, self.encoding)
