@@ -147,11 +147,28 @@ def test_no_message_names_counts_or_sums_a_small_level(run, frames):
             for entry in (entry for entry in request["encoding"] if entry["kind"] != "number"):
                 for i, level in enumerate(entry.get("levels", ()), start):
                     rare = level in small or level not in counts
-                    parts = found.gradient[:, i], found.hessian[:, i], found.hessian[..., i]
-                    assert [part.any() for part in parts] == [not rare] * 3
+                    parts = [found.gradient[:, i]]
+                    if request["hessian"] != "none":
+                        parts += [found.hessian[:, i], found.hessian[..., i]]
+                    assert {part.any() for part in parts} == {not rare}
                     checked += level in small
                 start += slots_of(entry)
     assert checked > 1
+
+
+def test_the_servers_model_is_published_and_predictions_stay_at_the_nodes(run, frames, tmp_path):
+    sites = {
+        name: replace(run.sites[name], out=str(tmp_path / name), folder=str(tmp_path / name))
+        for name in ("north", "west")
+    }
+    rounds = federate(sites, tmp_path / "server", *ASKED, "--save-predictions")
+    saved = pd.read_csv(tmp_path / "north" / "predictions.csv")
+    assert list(saved["outcome"]) == list(frames["north"].ill)
+    assert not list((tmp_path / "server").rglob("predictions.csv"))
+    assert not any("risk_joined" in as_json(messages["north"][1]) for _, messages in rounds)
+    assert read_table(tmp_path / "server/tables/importance.csv")["column"][0] == "dose"
+    answer = fedbenefit.decide(frames["south"][:40], federation=tmp_path / "server/federation.npz")
+    assert answer.tables["decision"]["federation_auc"][0] > 0.7
 
 
 def test_the_log_has_every_message(run):

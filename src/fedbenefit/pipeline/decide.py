@@ -26,8 +26,8 @@ from fedbenefit.decision.untested import federation_as_saved
 from fedbenefit.decision.verdicts import with_verdict
 from fedbenefit.pipeline.clients import Client, Clients, LocalTables
 from fedbenefit.pipeline.federate import checked_rows, federate, summary
-from fedbenefit.pipeline.validate import validated
 from fedbenefit.pipeline.newcomer import load_federation
+from fedbenefit.pipeline.validate import validated
 from fedbenefit.report.explanations import explained
 
 _CURVE_LENDERS, _LENDERS_FOR_NEWCOMERS = 8, 3
