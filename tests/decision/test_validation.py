@@ -129,7 +129,7 @@ def test_calibration_points_and_decision_curves():
     points = pd.DataFrame(map(vars, found.calibration))
     assert points[["observed", "predicted"]].to_numpy() == pytest.approx(np.c_[observed, predicted])
     bounds = proportion_confint(observed * 40, 40, method="wilson")
-    assert points[["low", "high"]].to_numpy().T == pytest.approx(np.array(bounds), abs=1e-4)
+    assert points[["low", "high"]].to_numpy() == pytest.approx(np.transpose(bounds), abs=1e-4)
     for curve, values in zip(found.decision_curves, (risk, np.ones(400)), strict=True):
         expected = [np.mean((values > p) * (y - (1 - y) * p / (1 - p))) for p in curve.thresholds]
         assert 0.123 in curve.thresholds

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.core.csvfiles import read_table
+from fedbenefit.core.names import listed
 from fedbenefit.data.table.describe import aligned, printable
+from fedbenefit.decision.results import CURRENT, SIDES
 from fedbenefit.decision.tables import findings_in
 from fedbenefit.workflow.events import RunStarted
 from fedbenefit.workflow.failures import relative_to_cwd
@@ -51,6 +53,7 @@ def print_decision(folder: Path) -> None:
             "Rows",
             "Alone",
             "Joined",
+            "Score in use",
             "Expected gain",
             "95% interval",
             "Chance better",
@@ -59,7 +62,7 @@ def print_decision(folder: Path) -> None:
     ]
     for site in shown.to_dict("records"):
         names = (site["dataset"] if has_several else "", str(site["client"]))
-        scores = [_shown(site[side], ".3f") for side in ("alone", "joined")]
+        scores = [_shown(site.get(side, np.nan), ".3f") for side in (*SIDES, CURRENT)]
         gain, low, high = (_shown(site[f"expected_{x}"], "+.3f") for x in ("gain", "low", "high"))
         chance = _shown(np.clip(site["chance_better"], 0.01, 0.99), ".0%")
         figures = (*scores, gain, f"{low} to {high}" if gain else "", chance)
@@ -77,6 +80,8 @@ def print_decision(folder: Path) -> None:
     if len(decision) > 10:
         print()
         _print_counts(decision, "verdict", "Verdicts")
+    if "use" in decision and (keep := list(decision["client"][decision["use"] == CURRENT])):
+        print(f"\nKeep the score in use today, not a new model, at {printable(listed(keep, 10))}.")
     checks = folder / "tables" / "data_checks.csv"
     found = findings_in(read_table(checks)) if checks.exists() else []
     if findings := [finding for finding in found if finding.severity == "warning"]:

@@ -16,7 +16,7 @@ _TEXT = (
     *("objective_config", "objective_labels", "objective_local_model", "baseline_intervention"),
     *("attribute", "group", "label", "metric", "note", "statistic", "statement", "text", "best"),
     *("model", "verdict", "largest", "column", "lines", "small_groups"),
-    *("term", "level", "column_2", "level_2", "partner"),
+    *("term", "level", "column_2", "level_2", "partner", "side", "current_score"),
 )
 # Risks are recomputed from these, and a rounded cut would move the rows that lie on it.
 _EXACT = ("coefficient", "fill", "lower", "upper", "lower_2", "upper_2")

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from fedbenefit.pipeline.plan import Plan
     from fedbenefit.training.runs import Run
 
-SITE_FILES = ("answer.html", "alone.npz", "joined.npz", "predictions.csv", "tables/decision.csv")
+_SITE_TABLES = {
+    name: f"tables/{name}.csv" for name in ("decision", "performance", "calibration", "net_benefit")
+}
+SITE_FILES = ("answer.html", "alone.npz", "joined.npz", "predictions.csv", *_SITE_TABLES.values())
 _UNSAFE = re.compile(
     r'[<>:"/\\|?*]|^[. ]|[. ]$|^$|^(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)', re.IGNORECASE
 )
@@ -158,9 +161,11 @@ def publish_site(
 ) -> None:
     """On a site's own machine, from a decision that holds only that site."""
     (client,) = decision.clients
-    with writing(folder, [*_own_files(decision, client), "tables/decision.csv"], SITE_FILES):
+    with writing(folder, [*_own_files(decision, client), *_SITE_TABLES.values()], SITE_FILES):
         _write_site(decision, client, study, reading, folder)
-        write_table(decision.tables()["decision"], folder / "tables" / "decision.csv")
+        tables = decision.tables()
+        for name, file in _SITE_TABLES.items():
+            write_table(tables[name], folder / file)
 
 
 def _write_site(

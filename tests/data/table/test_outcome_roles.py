@@ -133,6 +133,6 @@ def test_a_follow_up_time_or_a_weight_gets_a_finding(frame, label, name, mean, w
     ],
 )
 def test_real_consortia_get_no_false_finding(real_data, file, label, expected):
-    rows = pd.read_csv(real_data / "consortia" / f"{file}.csv", nrows=1000)
+    rows = pd.read_csv(real_data / "consortia" / f"{file}.csv")
     rows[label] = rows[label] == rows[label][0]
     assert list(found(rows, scope="one_client", label=label)) == expected
