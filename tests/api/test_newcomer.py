@@ -121,7 +121,7 @@ def test_the_command_needs_only_the_two_files(consortium, saved, tmp_path, capsy
     assert "would flatter joining" in capsys.readouterr().out
     (row,) = read_table(out / "tables/decision.csv").to_dict("records")
     assert (row["client"], row["limit"]) == ("Elgin", 0.2)
-    assert (out / "sites/Elgin/answer.html").is_file()
+    assert "would flatter joining" in (out / "sites/Elgin/answer.html").read_text(encoding="utf-8")
     assert yaml.safe_load((out / "study.yaml").read_text())["table"]["site"] == "Elgin"
     assert main(["decide", str(out / "study.yaml")]) == 0
     assert "up to date" in capsys.readouterr().err

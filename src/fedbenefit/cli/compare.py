@@ -20,7 +20,6 @@ from fedbenefit.data.table.options import ReadOptions
 from fedbenefit.data.table.saving import check_replaceable, save_study
 from fedbenefit.data.table.study import draft_study, open_study
 from fedbenefit.data.table.table import Table
-from fedbenefit.pipeline.newcomer import ONLY_FOR_OUTSIDERS
 from fedbenefit.pipeline.widths import check_widths
 from fedbenefit.workflow.inprocess import decide_in_process
 from fedbenefit.workflow.launch import run_study
@@ -57,8 +56,6 @@ def run_command(arguments: Namespace) -> int:
         elif code := _run_workflow(file, arguments.cores):
             return code
     print_results(file.parent / plan.study.folder, has_grid=plan.has_grid)
-    if plan.study.decision.federation:
-        print(f"\n{ONLY_FOR_OUTSIDERS}")
     return 0
 
 

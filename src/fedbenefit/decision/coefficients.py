@@ -38,8 +38,9 @@ class Factor:
             return self.column or "(intercept)"
         if self.upper == inf:
             return f"{self.column} >= {self.lower:.5g}"
-        start = "" if self.lower == -inf else f"{self.lower:.5g} <= "
-        return f"{start}{self.column} < {self.upper:.5g}"
+        if self.lower == -inf:
+            return f"{self.column} < {self.upper:.5g}"
+        return f"{self.column} in [{self.lower:.5g}, {self.upper:.5g})"
 
 
 _OF_FACTOR = [each.name for each in fields(Factor)]

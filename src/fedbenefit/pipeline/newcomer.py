@@ -13,7 +13,7 @@ from fedbenefit.config.loading import validate
 from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import not_ours
-from fedbenefit.core.findings import Finding, note
+from fedbenefit.core.findings import Finding
 from fedbenefit.data.table.newcomer import VERSION, keys_to_pass_on, read_for_newcomer
 from fedbenefit.data.values import is_filled, key_of, numbers, positions
 from fedbenefit.decision.borrowing import Borrowed
@@ -25,11 +25,11 @@ from fedbenefit.decision.stored import CONSORTIUM, Decision, restored, save_mode
 from fedbenefit.pipeline.clients import Clients, LocalTables
 from fedbenefit.pipeline.federate import Federation
 
-ONLY_FOR_OUTSIDERS = note(
-    "newcomer",
-    "This answer rests on a saved federation's model, and holds only if none of the site's rows "
-    "went into that. A model that has seen them would flatter joining.",
-    "A site that contributed should use its answer from the consortium's own run.",
+_ONLY_FOR_OUTSIDERS = Finding(
+    check="newcomer",
+    problem="This answer holds only if none of the site's rows went into the federation's model. "
+    "A model that has seen them would flatter joining.",
+    remedy="A site that contributed should use its answer from the consortium's own run.",
 )
 _MOST_UNKNOWN = 0.25
 _FARTHEST_MEDIAN = 3  # in the consortium's standard deviations
@@ -61,7 +61,7 @@ class SavedFederation:
 
     def _findings(self, rows: pd.DataFrame) -> Iterator[Finding]:
         """Where the newcomer seems to record a column in another way."""
-        yield ONLY_FOR_OUTSIDERS
+        yield _ONLY_FOR_OUTSIDERS
         for entry in self.saved.encoding:
             if entry["kind"] in ("category", "number") and (problem := _mismatch(rows, entry)):
                 yield Finding(

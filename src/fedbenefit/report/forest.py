@@ -27,13 +27,15 @@ def draw(found: Consortium, width: float | None = None) -> Figure:
         if alike := {i: row for i, row in enumerate(drawn) if row.verdict == verdict}:
             _draw_sites(axes, alike, verdict, 1 if is_named else 0.4)
 
-    names = {i: short(row.client, 24) for i, row in enumerate(drawn)} if is_named else {}
+    names: dict[float, str] = (
+        {i: short(row.client, 24) for i, row in enumerate(drawn)} if is_named else {}
+    )
     gap = 1.3 if is_named else len(drawn) / 25
     mean = found.means.get("all")
     if mean and mean.sites > 1:
         across = [mean.low, mean.gain, mean.high, mean.gain]
         axes.fill(across, [-gap, -1.25 * gap, -gap, -0.75 * gap], color=style.INK, linewidth=0)
-        names = {-gap: "Mean, as tested", **names}
+        names = {-gap: f"Mean of {mean.sites:.0f} tested", **names}
     axes.set_yticks(list(names), list(names.values()))
     axes.set_ylim(len(drawn) - 1 + gap / 2, min(names, default=0) - gap / 2)
     axes.tick_params(labelsize=_FONT_SIZE, left=False)
