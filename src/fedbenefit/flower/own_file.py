@@ -81,7 +81,8 @@ class OwnFile:
         ):
             if name not in self.cells:
                 raise Refusal(f"its file has no column {name!r}. Add it, or leave it out.")
-        with refused_as("its label has empty cells (--drop-incomplete), or no rows are left"):
+        needed = " or ".join(role for role in ("label", "time", "weight") if role in options.roles)
+        with refused_as(f"its {needed} has empty cells (--drop-incomplete), or no rows are left"):
             try:
                 return read(self.cells, options)
             except ColumnError as error:

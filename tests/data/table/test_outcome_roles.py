@@ -8,6 +8,7 @@ from fedbenefit.cli import main
 from fedbenefit.config.loading import validate
 from fedbenefit.config.studyfile import read_overlay
 from fedbenefit.core.errors import UserError
+from fedbenefit.data.checks.leaks import leak_findings
 from fedbenefit.data.columns import CURRENT_SCORE, LABEL, TIME, WEIGHT
 from fedbenefit.data.inputs import decision_config
 from fedbenefit.data.table.options import ReadOptions
@@ -92,6 +93,15 @@ def test_what_cannot_hold_is_refused(frame, tmp_path, capsys, options, message):
 def test_compare_takes_no_weights(frame, tmp_path, capsys):
     assert dry_run(frame, tmp_path, "--label status --sensitive sex --weight w", "compare") != 0
     assert "use `fedbenefit decide`" in capsys.readouterr().err
+
+
+def test_a_missing_code_in_a_score_and_a_copy_of_a_number_get_findings(frame):
+    frame.loc[5, "old"], frame["w"] = -999, np.log(frame["age"])
+    options = ReadOptions(client="site", label="age", outcome="number", current_score="old")
+    reading = read(frame, options)
+    assert [each.column for each in reading.findings if each.check == "far_code"] == ["old"]
+    leaks = leak_findings(reading.rows, {"w": "number", "days": "number", "sex": "category"}, "a")
+    assert [each.column for each in leaks] == ["w"]
 
 
 def found(source, **options):

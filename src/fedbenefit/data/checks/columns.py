@@ -12,7 +12,7 @@ from fedbenefit.data.attributes import groups_of
 from fedbenefit.data.checks.leaks import gives_away
 from fedbenefit.data.checks.roles import role_findings
 from fedbenefit.data.checks.wild_values import is_wild
-from fedbenefit.data.columns import CLIENT
+from fedbenefit.data.columns import CLIENT, CURRENT_SCORE, LABEL, WEIGHT
 from fedbenefit.data.table.column import Column
 from fedbenefit.data.table.kinds import DOTTED_CODE, ID_NAME, infer_kind
 from fedbenefit.data.table.options import ReadOptions
@@ -40,6 +40,9 @@ def column_findings(table: Table, rows: pd.DataFrame, options: ReadOptions) -> I
             yield from _repeated_persons(table, table.column(name), options)
     for name in (name for name in rows if name in table and rows[name].dtype.kind == "f"):
         yield from _far_codes(table, rows[name], is_input=name in inputs)
+    for role, column in (("label", LABEL), ("weight", WEIGHT), ("current score", CURRENT_SCORE)):
+        if column in rows and rows[column].dtype.kind == "f":
+            yield from _far_codes(table, rows[column].rename(options.roles[role]), is_input=False)
     yield from _inputs(table, rows[inputs])
     yield from role_findings(rows[inputs], options)
     yield from _proxies(rows, inputs, options)

@@ -14,12 +14,13 @@ _MIN_ROWS = 30
 _MIN_OF_A_CLASS = 10
 _GIVES_AWAY = 0.9  # the share of a blind guess's errors that one column removes
 _PURE = 0.98
+_SAME_NUMBER = 0.99  # a rank correlation
 _REMEDY = "If it is not known before the outcome, leave the column out."
 
 
 def leak_findings(rows: pd.DataFrame, kinds: Mapping[str, str], client: str) -> list[Finding]:
     if not rows[LABEL].isin((0, 1)).all():
-        return []
+        return _copies_of_a_number(rows, kinds, client)
     labels = rows[LABEL].to_numpy(int)
     if len(labels) < _MIN_ROWS or np.bincount(labels, minlength=2).min() < _MIN_OF_A_CLASS:
         return []
@@ -44,6 +45,18 @@ def leak_findings(rows: pd.DataFrame, kinds: Mapping[str, str], client: str) -> 
             )
         )
     return findings
+
+
+def _copies_of_a_number(rows: pd.DataFrame, kinds: Mapping[str, str], client: str) -> list[Finding]:
+    if len(rows) < _MIN_ROWS:
+        return []
+    ranks = rows[[LABEL, *(name for name in kinds if kinds[name] == "number")]].rank()
+    correlations = ranks.corr(min_periods=_MIN_ROWS)[LABEL].drop(LABEL)
+    problem = "It ranks the rows as the outcome does. The models then look better than they are."
+    return [
+        Finding(check="leaked_label", problem=problem, remedy=_REMEDY, column=name, client=client)
+        for name in correlations.index[correlations.abs() > _SAME_NUMBER]
+    ]
 
 
 def gives_away(column: pd.Series, target: np.ndarray) -> bool:
