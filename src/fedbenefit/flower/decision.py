@@ -142,8 +142,10 @@ def _objectives(task: Decide, study: Study) -> dict[str, str]:
     return chosen
 
 
-_TABLES = ("decision", "decision_summary", "data_checks", "coefficients", "importance")
-_TABLES += ("pooled_performance",)
+_TABLES = (
+    *("decision", "decision_summary", "data_checks"),
+    *("coefficients", "importance", "pooled_performance"),
+)
 FILES = (
     *(f"tables/{name}.csv" for name in _TABLES),
     "warnings.txt",

@@ -40,9 +40,9 @@ def column_findings(table: Table, rows: pd.DataFrame, options: ReadOptions) -> I
             yield from _repeated_persons(table, table.column(name), options)
     for name in (name for name in rows if name in table and rows[name].dtype.kind == "f"):
         yield from _far_codes(table, rows[name], is_input=name in inputs)
-    for role, column in (("label", LABEL), ("weight", WEIGHT), ("current score", CURRENT_SCORE)):
-        if column in rows and rows[column].dtype.kind == "f":
-            yield from _far_codes(table, rows[column].rename(options.roles[role]), is_input=False)
+    for role, name in (("label", LABEL), ("weight", WEIGHT), ("current score", CURRENT_SCORE)):
+        if name in rows and rows[name].dtype.kind == "f":
+            yield from _far_codes(table, rows[name].rename(options.roles[role]), is_input=False)
     yield from _inputs(table, rows[inputs])
     yield from role_findings(rows[inputs], options)
     yield from _proxies(rows, inputs, options)

@@ -104,7 +104,7 @@ def _role_columns(table: Table, options: ReadOptions) -> dict[str, Any]:
 
 
 def _typed_columns(table: Table, options: ReadOptions) -> dict[str, np.ndarray | pd.Categorical]:
-    kinds = {name: kind for name, kind in options.columns.items() if kind != "ignore"}
+    kinds: dict[str, str] = {n: kind for n, kind in options.columns.items() if kind != "ignore"}
     by_key = {key_of(name): kind for name, kind in kinds.items()}
     cut = {name for name, grouping in options.groupings if grouping.get("cuts")}
     for name, _ in options.groupings:

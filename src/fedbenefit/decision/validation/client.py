@@ -12,6 +12,7 @@ from fedbenefit.decision.goal import Goal
 from fedbenefit.decision.inference import FOLD_INFLATION
 from fedbenefit.decision.measures import NetBenefit
 from fedbenefit.decision.outcome import Outcome
+from fedbenefit.decision.results import Estimate
 from fedbenefit.decision.validation import estimates
 from fedbenefit.decision.validation.records import (
     FLAG_ALL,
@@ -97,7 +98,7 @@ def _performance(
     count = min(outcome.people_by_class()) if is_risk else outcome.n_people
     for name, side in sides.items():
         values, inflation = side.values, side.inflation
-        found = {}
+        found: dict[str, Estimate | None] = {}
         if count >= (_MIN_FOR_ESTIMATES if is_risk else _MIN_NUMBERS):
             errors = values.mean(0) - outcome.values
             found["mean_error"] = estimates.mean(errors, outcome, inflation)
