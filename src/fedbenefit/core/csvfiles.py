@@ -48,8 +48,11 @@ def read_table(path: StrPath) -> pd.DataFrame:
     """
     text = dict.fromkeys(_TEXT, str)
     table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
+    if "level" in table and "coefficient" not in table:  # a confidence level, not a category's
+        table["level"] = table["level"].astype(float)
+        del text["level"]
     for column in table:
-        if column in _TEXT or pd.api.types.infer_dtype(table[column]) == "string":
+        if column in text or pd.api.types.infer_dtype(table[column]) == "string":
             table[column] = table[column].fillna("").str.removeprefix("'")
     return table
 
