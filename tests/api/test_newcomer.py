@@ -81,7 +81,8 @@ def test_a_tiny_newcomer_without_a_case_borrows_its_answer(saved):
 def test_columns_that_are_recorded_another_way_are_found(saved):
     own = visits({"Elgin": 10}, seed=1)
     own = own.assign(a=own["a"] + 40, ward=own["ward"] + " ward", b=np.nan)
-    checks = fedbenefit.decide(own, federation=saved).tables["data_checks"]
+    checks = fedbenefit.decide(own.drop(columns="sex"), federation=saved).tables["data_checks"]
+    assert "no_attribute" in set(checks["check"])
     assert set(checks.query("check == 'unlike_federation'")["column"]) == {"a", "b", "ward"}
 
 

@@ -36,6 +36,8 @@ def print_results(folder: Path, *, has_grid: bool) -> None:
         print_answers(folder)
     print(f"\nReport: {printable(str(folder / 'report.html'))}")
     print(f"Each site's page and models: {printable(str(folder / 'sites'))}")
+    if (partners := folder / "tables" / "partners.csv").exists():
+        print(f"What each partner is worth: {printable(str(partners))}")
 
 
 def print_decision(folder: Path) -> None:

@@ -95,6 +95,8 @@ def conclusion(
     concluded = replace(concluded, findings=[*concluded.findings, *own.findings])
     if node.out:
         _publish(node, file, own, config, concluded)
+    elif config.save_predictions:
+        warn("The predictions are not saved, since this node has no --out.")
     pending.unlink()
     log_findings(each for each in concluded.findings if each not in own.table.findings)
     print(f"{node.client}: {concluded.result.text}", flush=True)

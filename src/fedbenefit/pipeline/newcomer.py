@@ -31,6 +31,11 @@ _ONLY_FOR_OUTSIDERS = Finding(
     "A model that has seen them would flatter joining.",
     remedy="A site that contributed should use its answer from the consortium's own run.",
 )
+_NO_ATTRIBUTE = Finding(
+    check="no_attribute",
+    problem="The consortium compared groups, and this answer does not: it has no fairness limit.",
+    remedy="Add the columns of the consortium's sensitive attributes, or name your own.",
+)
 _MOST_UNKNOWN = 0.25
 _FARTHEST_MEDIAN = 3  # in the consortium's standard deviations
 
@@ -40,6 +45,7 @@ class SavedFederation:
     saved: SavedModel
     """With the columns spelt as the newcomer spells them."""
     evidence: ConsortiumEvidence
+    lacks_attributes: bool
 
     @property
     def family(self) -> Family:
@@ -62,6 +68,8 @@ class SavedFederation:
     def _findings(self, rows: pd.DataFrame) -> Iterator[Finding]:
         """Where the newcomer seems to record a column in another way."""
         yield _ONLY_FOR_OUTSIDERS
+        if self.lacks_attributes:
+            yield _NO_ATTRIBUTE
         for entry in self.saved.encoding:
             if entry["kind"] in ("category", "number") and (problem := _mismatch(rows, entry)):
                 yield Finding(
@@ -108,7 +116,8 @@ def load_federation(path: str, config: DecisionConfig) -> SavedFederation:
                 "as such an input: do not ignore it, retype it or name it as sensitive."
             )
     encoding = [_respelt(entry, own) for entry in saved.encoding]
-    return SavedFederation(replace(saved, encoding=encoding), evidence)
+    lacks_attributes = bool(header["newcomers"]["study"]["attributes"] and not config.attributes)
+    return SavedFederation(replace(saved, encoding=encoding), evidence, lacks_attributes)
 
 
 def _respelt(entry: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from fedbenefit.core.files import StrPath, read_arrays
 from fedbenefit.core.manifest import Manifest
 from fedbenefit.core.names import listed
 from fedbenefit.data.columns import CLIENT
+from fedbenefit.data.table.options import ReadOptions
 from fedbenefit.data.table.table import Table
 from fedbenefit.data.values import key_of
 
@@ -97,6 +98,9 @@ def newcomer_keys(
             f"The federation's model needs {listed(lacking, 20)}, which the data lack. Rename "
             "your columns to match. If you do not record one, add it as an empty column."
         )
+    groupings = ReadOptions(attributes=keys["attributes"]).groupings
+    if not has_own_attributes and any(name not in table for name, _ in groupings):
+        keys["attributes"], keys["decision"]["attribute_at_decision"] = [], False
     retyped = set(map(key_of, own.get("columns", ())))
     if has_own_attributes:
         if not keys.pop("attributes"):  # Its study had no use for a limit.
