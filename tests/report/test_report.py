@@ -13,6 +13,7 @@ from PIL import Image
 
 from fedbenefit.core.csvfiles import read_tables, write_table
 from fedbenefit.core.errors import UserError
+from fedbenefit.decision.results import ClientResult
 from fedbenefit.report import site
 from fedbenefit.report.answers import client_answers
 from fedbenefit.report.catalogue import FigureSpec, plan_figures
@@ -179,11 +180,12 @@ def test_the_report_says_first_that_models_only_guess():
 
 
 def test_the_picture_is_a_file_of_its_own_with_sites_in_order_and_to_scale():
-    rows = fake_decision(AWKWARD)["decision"].sort_values("gain", ascending=False)
-    drawn = ElementTree.fromstring(picture(rows[::-1])).findall("{*}g/{*}title/..")
-    assert [group[0].text.rpartition(": ")[0] for group in drawn] == list(rows["client"])
+    records = fake_decision(AWKWARD)["decision"].to_dict("records")
+    results = sorted(map(ClientResult.from_record, records), key=lambda r: -r.best_gain.value)
+    drawn = ElementTree.fromstring(picture(results[::-1])).findall("{*}g/{*}title/..")
+    assert [group[0].text.rpartition(": ")[0] for group in drawn] == [r.client for r in results]
     across = [float(re.findall(r"[\d.]+", group[-1].get("transform"))[0]) for group in drawn]
-    assert np.corrcoef(across, rows["gain"])[0, 1] > 0.9999
+    assert np.corrcoef(across, [r.best_gain.value for r in results])[0, 1] > 0.9999
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,8 @@ _TEXT = (
     *("dataset", "client", "method", "federation", "intervention", "objective", "baseline"),
     *("objective_config", "objective_labels", "objective_local_model", "baseline_intervention"),
     *("attribute", "group", "label", "metric", "note", "statistic", "statement", "text", "best"),
-    *("model", "verdict", "largest", "column", "lines", "small_groups"),
+    *("model", "verdict", "largest", "column", "lines", "small_groups", "obstacle"),
+    *("evidence", "fairness", "measure", "limit_note", "reason", "next_step", "use"),
     *("term", "level", "column_2", "level_2", "partner", "side", "current_score"),
 )
 # Risks are recomputed from these, and a rounded cut would move the rows that lie on it.
