@@ -2,13 +2,14 @@
 
 import re
 import shutil
+from dataclasses import replace
 from html import unescape
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
-from fake_tables import fake_decision, fake_study
+from fake_tables import fake_assessments, fake_decision, fake_study
 from PIL import Image
 
 from fedbenefit.core.csvfiles import read_tables, write_table
@@ -296,13 +297,14 @@ def test_the_decision_for_two_hundred_sites_is_short_on_a_phone(visit):
 
 def test_the_fullest_page_of_a_site_prints_on_one_sheet(visit):
     long = "Hospital " * 30
-    tables = fake_decision([long], [f"{long}{i}" for i in range(30)])
-    row = tables["decision"].iloc[0].to_dict() | {"objective": long, "synthetic": True}
+    plain = fake_assessments([long], [f"{long}{i}" for i in range(30)])[long]
+    row = plain.result.to_record() | {"objective": long}
     row |= {"verdict": "lean_join", "evidence": "borrowed", "text": long[:200], "limit_note": long}
     row |= {"gap_alone": 0.2, "gap_joined": 0.2, "limit_cost_alone": 0.1}
     row |= {"beats_guessing_alone": False, "measure": "cost_weighted_accuracy"}
     study = {"table": {"label": long, "positive": [long]}}
-    page = visit(site.render(row, tables["decision_groups"], tables["decision_curves"], study))
+    fullest = replace(plain, result=ClientResult.from_record(row))
+    page = visit(site.render(fullest, study, synthetic=True))
     assert fits(page)
     for paper in ("A4", "Letter"):
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
