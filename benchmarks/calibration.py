@@ -74,17 +74,20 @@ def fit_constants(cases: Sequence[Case]) -> Constants:
     others = stacked(case.borrowed.beta for case in cases)
     truth = np.array([case.trial.true_gain for case in cases])
 
-    def predictive(values: np.ndarray):
-        return stats.t(DEGREES_OF_FREEDOM, *combined_gain(own, plain, others, Constants(*values)))
+    def errors(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gain = combined_gain(own, plain, others, Constants(*values))
+        return truth - gain.means, gain.scales
 
     def loss(logarithms: np.ndarray) -> float:
-        return -predictive(np.exp(logarithms)).logpdf(truth).mean()
+        error, scale = errors(np.exp(logarithms))
+        return -stats.t.logpdf(error, DEGREES_OF_FREEDOM, scale=scale).mean()
 
     bounds = np.log(_BOUNDS)
-    best = np.exp(minimize(loss, bounds.mean(1), bounds=bounds).x)
+    best = np.exp(minimize(loss, bounds.mean(1), bounds=bounds, method="Nelder-Mead").x)
     for factor in np.arange(1, 3, 0.02):
         values = best * [1, 1, factor, factor, factor]
-        if np.mean(np.abs(predictive(values).cdf(truth) - 0.5) < 0.475) >= 0.95:
+        covered = np.abs(np.divide(*errors(values))) < stats.t.ppf(0.975, DEGREES_OF_FREEDOM)
+        if covered.mean() >= 0.95:
             break
     return Constants(*values.round(4).tolist())
 
@@ -146,14 +149,11 @@ def report(table: pd.DataFrame) -> None:
     show("From 15 rows on, by goal", by(large[large["case"] == "real"], "goal"))
     show("Times and numbers, from 15 rows on", by(others[others["n"] >= 15], "dataset"))
     show("The same under 15 rows", by(others[others["n"] < 15], "dataset"))
-    bins = pd.cut(
-        large["chance_better"], [0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1], include_lowest=True
-    )
-    chances = large.assign(gains=large["truth"] > 0).groupby(bins, observed=True)
-    show(
-        "The chance of a gain, and the share that gain",
-        chances[["chance_better", "gains"]].mean().assign(sites=chances.size()),
-    )
+    for title, rows in (("accuracy", main[main["n"] >= 15]), ("every goal and case", large)):
+        bins = pd.cut(rows["chance_better"], [0, 0.5, 0.7, 0.8, 0.9, 1], include_lowest=True)
+        chances = rows.assign(gains=rows["truth"] > 0).groupby(bins, observed=True)
+        shares = chances[["chance_better", "gains"]].mean().assign(sites=chances.size())
+        show(f"The chance of a gain, and the share that gain: {title}", shares)
 
 
 def main() -> None:

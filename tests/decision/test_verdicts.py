@@ -88,7 +88,7 @@ def test_a_large_clients_expected_gain_is_its_plain_gain():
     evidence = Evidence(log_likelihoods=[], federation_z=9, effective_size=1e6, model_based=own)
     plain = Estimate.normal(-0.01, 0.0003)
     expected = gain_distribution(evidence, plain, Borrowed()).estimate()
-    assert vars(expected) == pytest.approx(vars(plain), abs=2e-4)
+    assert vars(expected) == pytest.approx(vars(plain), abs=4e-4)
 
 
 def test_no_site_joins_a_federation_of_noise():

@@ -92,7 +92,7 @@ def assess(
     )
     evidence = None
     if federation:
-        evidence = check_federation(client.family, outcome, federation, client.offset(federation))
+        evidence = check_federation(goal, outcome, federation, client.offset(federation))
     if (
         outcome.n_people < MIN_TESTED
         or client.family.limiting_count(outcome) < MIN_TESTED_PER_CLASS

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from fedbenefit.decision.families import Family
 from fedbenefit.decision.federation.model import FederationModel
+from fedbenefit.decision.goal import Goal
 from fedbenefit.decision.inference import ONE_SIDED_Z, clustered_mean, gain_factor, score_z
 from fedbenefit.decision.learning_curve import LearningCurve
 from fedbenefit.decision.measures import Measure, Predictions
@@ -14,6 +14,7 @@ from fedbenefit.decision.outcome import Outcome
 from fedbenefit.decision.results import Estimate
 
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
+_SCARCE = 0.7
 _MIN_INTERCEPT_VARIANCE = 0.5  # another base rate must not count against the federation's model
 
 
@@ -39,6 +40,8 @@ class Evidence:
     """The score test of the federation's raw predictions against the outcomes."""
     effective_size: float
     """The number of people, or fewer where one outcome is scarce."""
+    guessing_may_do: bool = False
+    """Whether one outcome is so much scarcer than elsewhere that guessing scores well."""
     model_based: ModelBasedGain | None = None
     """Absent at a client that is too small for cross-validation."""
     curve: LearningCurve | None = None
@@ -51,9 +54,10 @@ class Evidence:
 
 
 def check_federation(
-    family: Family, outcome: Outcome, federation: FederationModel, offset: np.ndarray
+    goal: Goal, outcome: Outcome, federation: FederationModel, offset: np.ndarray
 ) -> Evidence:
     """Compare the federation's raw predictions, `offset`, with the client's outcomes."""
+    family = goal.family
     # A person counts once, however many rows they have.
     weights = outcome.weights / np.bincount(outcome.persons)[outcome.persons]
     null = family.link(federation.base_rate)
@@ -63,10 +67,14 @@ def check_federation(
         raw = null + slope * (offset - null) + spread * _NODES[:, None]
         by_node = -family.loss(outcome.values, raw) @ weights
         log_likelihoods.append(float(logsumexp(by_node, b=_NODE_WEIGHTS)))
+    size = family.effective_size(outcome, federation.base_rate)
+    # A measure whose threshold follows the base rate gives no credit for guessing.
+    rewards_guessing = goal.measure.threshold(0.1) == goal.measure.threshold(0.9)
     return Evidence(
+        guessing_may_do=rewards_guessing and size < _SCARCE * outcome.n_people,
         log_likelihoods=log_likelihoods,
         federation_z=score_z(family.for_score_test(outcome), offset),
-        effective_size=family.effective_size(outcome, federation.base_rate),
+        effective_size=size,
     )
 
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import softmax, stdtr
+from scipy.special import softmax, stdtr, stdtrit
 
 from fedbenefit.decision.borrowing import Borrowed
 from fedbenefit.decision.evidence import Evidence, ModelBasedGain
-from fedbenefit.decision.results import Estimate
+from fedbenefit.decision.results import Estimate, Z
 
 DEGREES_OF_FREEDOM = 5
 _SCENARIO_PRIOR = (0.8, 0.15, 0.05)
@@ -25,12 +25,12 @@ _SCENARIO_PRIOR = (0.8, 0.15, 0.05)
 class Constants:
     """benchmarks/calibration.py fits these, and judges each data set with the others' fit."""
 
-    beta_mean: float = 0.85
+    beta_mean: float = 0.94
     beta_sd: float = 0.1
-    sampling: float = 0.57
+    sampling: float = 0.79
     """With `instability`, it scales the error of testing other fits than those that are saved."""
-    instability: float = 0.49
-    floor: float = 0.006
+    instability: float = 0.39
+    floor: float = 0.003
     """An error that no number of rows removes, so the plain gain dominates at a large client."""
 
 
@@ -83,30 +83,37 @@ def gain_distribution(
     The distribution, or None for a client without a plain gain that can borrow none.
     """
     if evidence.model_based and plain:
-        mean, scale = combined_gain(evidence.model_based, plain, borrowed.beta, constants)
-        return GainDistribution(np.ones(1), np.array([mean]), np.array([scale]))
-    if borrowed.curve:
-        means, variances = borrowed.curve.at(evidence.effective_size)
-        return GainDistribution(scenario_probabilities(evidence), means, _scale(variances))
-    return None
+        return combined_gain(evidence.model_based, plain, borrowed.beta, constants)
+    if not borrowed.curve:
+        return None
+    means, variances = borrowed.curve.at(evidence.effective_size)
+    probabilities = scenario_probabilities(evidence)
+    if evidence.guessing_may_do:
+        # A further scenario: the federation's model works, but one decision for all is as good.
+        probabilities = np.append(probabilities, probabilities[0] / 2)
+        probabilities[0] /= 2
+        means, variances = np.append(means, 0), np.append(variances, variances[0])
+    return GainDistribution(probabilities, means, _scale(variances))
 
 
 def combined_gain(
     own: ModelBasedGain, plain: Estimate, others_beta: Estimate | None, constants: Constants
-) -> tuple[float, np.ndarray]:
-    """The mean and scale of the gain, if the true risk is A + β (J − A)."""
+) -> GainDistribution:
+    """The gain of a cross-validated client, if the true risk is A + β (J − A)."""
     beta, beta_variance = constants.beta_mean, constants.beta_sd**2
     if others_beta:
         # The consortium's own mean of β is taken to vary as much as a client's does around it.
         beta = _posterior(beta, beta_variance, others_beta)[0]
     beta, beta_variance = _posterior(beta, beta_variance, own.beta)
     mean = own.gain_if_right + (beta - 1) * own.gain_per_beta
-    variance = own.gain_per_beta**2 * beta_variance + constants.floor**2
-    variance += (constants.sampling * own.sampling_error) ** 2
-    variance += (constants.instability * plain.standard_error) ** 2
-    # The plain gain is a noisy measurement of the same thing.
-    mean, variance = _posterior(mean, variance, plain)
-    return mean, _scale(variance)
+    model_error = own.gain_per_beta**2 * beta_variance + constants.floor**2
+    # The plain gain can correct only the model's error. It shares the error of testing other fits.
+    noise = plain.standard_error**2
+    share = model_error / (model_error + noise)
+    common = (constants.sampling * own.sampling_error) ** 2 + constants.instability**2 * noise
+    variance = (1 - share) ** 2 * (model_error + common) + share**2 * noise
+    means = np.atleast_1d(mean + share * (plain.value - mean))
+    return GainDistribution(np.ones(1), means, _scale(np.atleast_1d(variance)))
 
 
 def _posterior(mean: float, variance: float, measured: Estimate) -> tuple[float, float]:
@@ -116,5 +123,5 @@ def _posterior(mean: float, variance: float, measured: Estimate) -> tuple[float,
 
 
 def _scale(variances: np.ndarray | float) -> np.ndarray:
-    """That of a t distribution with these variances."""
-    return np.sqrt(variances * (1 - 2 / DEGREES_OF_FREEDOM)) + 1e-9
+    """That of a t distribution with the 95% interval of a normal one with these variances."""
+    return np.sqrt(variances) * Z / stdtrit(DEGREES_OF_FREEDOM, 0.975) + 1e-9

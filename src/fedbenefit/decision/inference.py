@@ -7,6 +7,7 @@ from fedbenefit.decision.outcome import Outcome
 from fedbenefit.decision.results import Estimate
 
 ONE_SIDED_Z = 1.645
+_MIN_FLOOR = 0.1  # for a measure that ignores the decisions
 # The folds share training rows, so their errors are not independent, and less so where they also
 # share the search for a rule. benchmarks/calibration.py checks that these factors make up for that.
 FOLD_INFLATION, FOLD_INFLATION_WITH_RULE = 1.1, 1.2
@@ -49,7 +50,7 @@ def paired_gain(
     # of each class.
     opposite = (Predictions(np.full(2, outcome.mean), np.full(2, flag)) for flag in (True, False))
     flagged, cleared = (measure.row_scores(np.arange(2), each, outcome.mean) for each in opposite)
-    floor = float(np.sum((flagged - cleared) ** 2))
+    floor = max(float(np.sum((flagged - cleared) ** 2)), _MIN_FLOOR)
     differences = score_differences(measure, alone, joined, outcome)
     return clustered_mean(differences, outcome, inflation, floor)
 

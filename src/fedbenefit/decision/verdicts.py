@@ -145,10 +145,12 @@ def _reason(result: ClientResult, evidence: Evidence, gain: GainDistribution | N
     if expected.value >= margin and chance >= _LEAN:
         if joined_breaks and not alone_breaks:
             return Reason.LESS_FAIR
-        if result.gain and evidence.federation_works:
-            return Reason.CHECKED_GAIN if chance >= _JOIN else Reason.PROBABLE_GAIN
-        if scenario_probabilities(evidence)[0] >= 0.5:
-            return Reason.UNCHECKED_GAIN
+        is_checked = result.gain is not None and evidence.federation_works
+        if is_checked and chance >= _JOIN:
+            return Reason.CHECKED_GAIN
+        # A borrowed chance already allows for a federation that is wrong here.
+        if scenario_probabilities(evidence)[0] >= (_JOIN if result.gain else 0.5):
+            return Reason.PROBABLE_GAIN if is_checked else Reason.UNCHECKED_GAIN
     # A client that cannot be tested has too much at stake to be told that it does not matter.
     if gain.below(margin) >= _LITTLE and (result.gain or expected.value > -margin):
         return Reason.UNDER_MARGIN

@@ -84,7 +84,7 @@ class Constraint:
         shift, fitted = np.mean(on_all_rows, 0), stack.fitted()
         row_shifts = cell_probabilities(fitted, self.probabilities.fitted) @ shift
         changed = np.mean(decisions[0] != unconstrained)
-        scale = self._scale(fitted, thresholds[:, -1].mean(), row_shifts, changed)
+        scale = self._scale(fitted, float(thresholds[:, -1].mean()), row_shifts, changed)
         rule = self._rule(scale * shift)
         return ConstrainedDecisions(decisions[0], decisions[1:], rule, scale * row_shifts)
 
