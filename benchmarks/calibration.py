@@ -58,14 +58,14 @@ def with_peers(trials: Sequence[sites.Trial]) -> list[Case]:
 
 def fit_constants(cases: Sequence[Case]) -> Constants:
     """Maximise the likelihood of the true gains, then scale the errors to 95% coverage."""
-    cases = [case for case in cases if case.trial.dataset in sites.DATASETS]
+    cases = [case for case in cases if case.trial.dataset not in sites.TIMES]
     cases = [case for case in cases if case.trial.assessment.result.gain and case.borrowed.beta]
 
     def stacked(estimates) -> Estimate:
         return Estimate(*np.transpose([astuple(estimate) for estimate in estimates]))
 
     each = [case.trial.assessment.evidence.model_based for case in cases]
-    numbers = ("gain_if_right", "gain_per_beta", "sampling_error")
+    numbers = ("gain_if_right", "gain_per_beta", "sampling_error", "is_number")
     own = ModelBasedGain(
         **{name: np.array([getattr(gain, name) for gain in each]) for name in numbers},
         beta=stacked(gain.beta for gain in each),
@@ -80,15 +80,20 @@ def fit_constants(cases: Sequence[Case]) -> Constants:
 
     def loss(logarithms: np.ndarray) -> float:
         error, scale = errors(np.exp(logarithms))
-        return -stats.t.logpdf(error, DEGREES_OF_FREEDOM, scale=scale).mean()
+        return -stats.t.logpdf(error, DEGREES_OF_FREEDOM, scale=scale)[~own.is_number].mean()
+
+    def widened(values: np.ndarray, which: list[int], among: np.ndarray) -> np.ndarray:
+        for _ in range(60):
+            covered = np.abs(np.divide(*errors(values))) < stats.t.ppf(0.975, DEGREES_OF_FREEDOM)
+            if covered[among].mean() >= 0.95:
+                break
+            values[which] *= 1.02
+        return values
 
     bounds = np.log(_BOUNDS)
     best = np.exp(minimize(loss, bounds.mean(1), bounds=bounds, method="Nelder-Mead").x)
-    for factor in np.arange(1, 3, 0.02):
-        values = best * [1, 1, factor, factor, factor]
-        covered = np.abs(np.divide(*errors(values))) < stats.t.ppf(0.975, DEGREES_OF_FREEDOM)
-        if covered.mean() >= 0.95:
-            break
+    values = widened(np.append(best, 1), [2, 3, 4], ~own.is_number)
+    values = widened(values, [5], own.is_number)
     return Constants(*values.round(4).tolist())
 
 
@@ -97,7 +102,9 @@ def judged(cases: Sequence[Case], constants: Constants | None = None) -> pd.Data
     records = []
     for dataset in dict.fromkeys(case.trial.dataset for case in cases):
         source = dataset.partition(",")[0]
-        own = constants or fit_constants([c for c in cases if c.trial.dataset != source])
+        own = constants or fit_constants(
+            [c for c in cases if not c.trial.dataset.startswith(source)]
+        )
         for case in (case for case in cases if case.trial.dataset == dataset):
             trial, assessed = case.trial, case.trial.assessment
             result = with_verdict(assessed.result, assessed.evidence, case.borrowed, own)
@@ -160,9 +167,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sites", type=int, default=150, help="for each data set")
-    parser.add_argument("--start", type=int, default=1000, help="the first site's seed")
+    parser.add_argument("--start", type=int, default=3000, help="the first site's seed")
     parser.add_argument("--cores", type=int, default=2)
     options = parser.parse_args()
+    # The form of the estimate and the verdicts' rules were chosen on the seeds below 2000.
     trials = []
     for name in (*sites.DATASETS, *sites.TIMES, *sites.NUMBERS):
         world = sites.consortium(options.folder, name)

@@ -25,7 +25,7 @@ def patients(sites=3, rows=300, seed=0):
 
 
 def checks(results):
-    table = results.tables["data_checks"].query("check != 'one_partner'")
+    table = results.tables["data_checks"].query("check != 'one_partner' and severity == 'warning'")
     return table[["check", "client", "column"]].to_numpy().tolist()
 
 
@@ -179,6 +179,7 @@ def test_a_leak_reaches_the_terminal_the_table_and_the_pages(tmp_path, capsys):
     options = ["--client", "site", "--label", "y", "--cores", "1", "--out", str(tmp_path / "out")]
     assert main(["decide", str(tmp_path / "rows.csv"), *options]) == 0
     table = pd.read_csv(tmp_path / "out" / "tables" / "data_checks.csv")
+    table = table[table["check"] == "leaked_label"].reset_index()
     assert table[["client", "column"]].to_numpy().tolist() == [["c1", "exit"], ["c2", "days"]]
     assert table["lines"][1].split()[0] == str(is_filled.argmax() + 2)
     assert "Column 'exit', site 'c1'" in capsys.readouterr().out

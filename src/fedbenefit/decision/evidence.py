@@ -30,6 +30,7 @@ class ModelBasedGain:
     """The labels' estimate of β."""
     sampling_error: float
     """The order of the error in `gain_if_right`."""
+    is_number: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +97,7 @@ def model_based_gain(
     spread = np.abs(if_joined) + np.abs(if_alone)
     people = outcome.size * outcome.n_people / len(outcome)
     return ModelBasedGain(
+        is_number=outcome.is_number,
         gain_if_right=float(outcome.average(if_joined).mean()),
         gain_per_beta=float(outcome.average(if_joined - if_alone).mean()),
         beta=Estimate.normal(1 + excess.value, excess.standard_error + 1e-6),

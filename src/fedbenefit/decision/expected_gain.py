@@ -32,6 +32,8 @@ class Constants:
     instability: float = 0.39
     floor: float = 0.003
     """An error that no number of rows removes, so the plain gain dominates at a large client."""
+    for_numbers: float = 1.5
+    """Widens the error of testing other fits for a number, whose squared errors have long tails."""
 
 
 FITTED = Constants()
@@ -111,6 +113,7 @@ def combined_gain(
     noise = plain.standard_error**2
     share = model_error / (model_error + noise)
     common = (constants.sampling * own.sampling_error) ** 2 + constants.instability**2 * noise
+    common *= np.where(own.is_number, constants.for_numbers**2, 1)
     variance = (1 - share) ** 2 * (model_error + common) + share**2 * noise
     means = np.atleast_1d(mean + share * (plain.value - mean))
     return GainDistribution(np.ones(1), means, _scale(np.atleast_1d(variance)))

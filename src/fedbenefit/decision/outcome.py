@@ -52,9 +52,13 @@ class Outcome:
         return float(self.average(self.values))
 
     @property
+    def is_number(self) -> bool:
+        return self.values.dtype.kind == "f"
+
+    @property
     def labels(self) -> np.ndarray:
         """Each row's class, 0 or 1. A number is divided at its mean."""
-        if self.values.dtype.kind == "f":
+        if self.is_number:
             return (self.values > self.mean + 1e-9 * abs(self.mean)).astype(np.uint8)
         return self.values
 

@@ -14,6 +14,7 @@ from fedbenefit.core.names import counted, listed
 from fedbenefit.data.agreement import Facts, disagreements
 from fedbenefit.data.attributes import Groups, groups_of
 from fedbenefit.data.checks.spellings import spelling_findings
+from fedbenefit.data.checks.wild_values import is_wild
 from fedbenefit.data.columns import CLIENT, LABEL, PERSON, TEST
 from fedbenefit.data.facts import facts_by_client
 from fedbenefit.data.table.column import Column
@@ -70,7 +71,13 @@ def _disagreements(rows: pd.DataFrame, kinds: Mapping[str, str]) -> Iterator[Fin
     places = {str(name): own for name, own in by_client.items() if len(own) >= _LEAST_COMPARED}
     summaries: dict[str, dict[str, Facts]] = {client: {} for client in places}
     for name, kind in kinds.items():
-        each = facts_by_client(rows[name], kind, places.values())
+        column = rows[name]
+        if kind == "number":  # a wild value has a finding of its own, and is no other unit
+            values, wild = column.to_numpy(), np.zeros(len(rows), bool)
+            for own in places.values():
+                wild[own] = is_wild(values[own])
+            column = column.mask(wild)
+        each = facts_by_client(column, kind, places.values())
         for client, facts in zip(places, each, strict=True):
             if "levels" in facts:  # a missing value is no spelling that clients share
                 facts["levels"] = list(filter(None, facts["levels"]))
