@@ -20,6 +20,7 @@ from fedbenefit.decision.results import CURRENT, ClientResult, ModelMetrics, Z
 
 _JOIN, _LEAN, _LITTLE, _STAY = 0.8, 0.7, 0.6, 0.2
 """The probabilities that the verdicts ask for."""
+_LARGE_CHANGE = 0.1
 _USEFUL_AUC = 0.6
 _ENOUGH_NUMBERS = 400
 """With so many numeric outcomes, a correlation of 0.2 would show."""
@@ -151,8 +152,9 @@ def _reason(result: ClientResult, evidence: Evidence, gain: GainDistribution | N
         # A borrowed chance already allows for a federation that is wrong here.
         if scenario_probabilities(evidence)[0] >= (_JOIN if result.gain else 0.5):
             return Reason.PROBABLE_GAIN if is_checked else Reason.UNCHECKED_GAIN
-    # A client that cannot be tested has too much at stake to be told that it does not matter.
-    if gain.below(margin) >= _LITTLE and (result.gain or expected.value > -margin):
+    # Where a large gain or loss is still likely enough, nobody can say that it does not matter.
+    is_narrow = max(-expected.low, expected.high) < margin + _LARGE_CHANGE
+    if gain.below(margin) >= _LITTLE and is_narrow:
         return Reason.UNDER_MARGIN
     return Reason.TOO_UNCERTAIN
 
