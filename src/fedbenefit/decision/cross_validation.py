@@ -147,7 +147,9 @@ class CrossValidation:
     def _thresholds(self, goal: Goal, federation: FederationModel | None) -> np.ndarray:
         """By [repeat, fold]. A measure's threshold may depend on the client's base rate."""
         stack, folds = self._stack(federation), self.data.folds
-        thresholds = np.empty(stack.weights.shape[:2])
+        thresholds = np.full(stack.weights.shape[:2], goal.threshold(self.outcome))
+        if not goal.measure.follows_base_rate:
+            return thresholds
         for repeat, fold in np.ndindex(thresholds.shape):
             train = folds.of_row[repeat] != fold
             outcome = self.outcome.take(train)

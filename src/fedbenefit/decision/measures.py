@@ -39,6 +39,11 @@ class Measure(ABC):
     def row_scores(self, y: np.ndarray, predictions: Predictions, base_rate: float) -> np.ndarray:
         """The score of each row with the outcome `y`, at a client with that mean outcome."""
 
+    @property
+    def follows_base_rate(self) -> bool:
+        """Whether the threshold depends on the base rate."""
+        return self.threshold(0.25) != self.threshold(0.75)
+
     def threshold(self, base_rate: float) -> float:
         """The risk above which it is better to flag a row."""
         return 0.5

@@ -1,6 +1,7 @@
 """One client's outcomes, with the person and the weight of each row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -38,7 +39,7 @@ class Outcome:
         follow_up = self.follow_up and FollowUp(*(v[index] for v in vars(self.follow_up).values()))
         return type(self)(self.values[index], self.persons[index], self.weights[index], follow_up)
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The sum of the weights. It is never quite 0."""
         return max(float(self.weights.sum()), 1e-12)
@@ -47,7 +48,7 @@ class Outcome:
         """The weighted mean over the last axis, which has one entry per row."""
         return per_row @ self.weights / self.size
 
-    @property
+    @cached_property
     def mean(self) -> float:
         return float(self.average(self.values))
 
@@ -62,7 +63,7 @@ class Outcome:
             return (self.values > self.mean + 1e-9 * abs(self.mean)).astype(np.uint8)
         return self.values
 
-    @property
+    @cached_property
     def n_people(self) -> int:
         return len(np.unique(self.persons))
 
