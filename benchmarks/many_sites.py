@@ -48,11 +48,10 @@ def decide(data: Path, flags: str) -> Cost:
 
 def stroke_trial(folder: Path) -> pd.DataFrame:
     data = folder / "consortia/stroke_trial.csv"
-    costs = {
-        client: vars(decide(data, f"{_STROKE} --client {client} --ignore {other},ID14"))
-        for client, other in (("COUNTRY", "HOSPNUM"), ("HOSPNUM", "COUNTRY"))
-    }
-    table = pd.DataFrame(costs).T
+    # The countries run before and after the hospitals, since a machine's speed drifts.
+    clients, other = ["COUNTRY", "HOSPNUM", "COUNTRY"], {"COUNTRY": "HOSPNUM", "HOSPNUM": "COUNTRY"}
+    costs = [decide(data, f"{_STROKE} --client {c} --ignore {other[c]},ID14") for c in clients]
+    table = pd.DataFrame(costs, index=clients).groupby(level=0).mean()
     table.loc["ratio"] = table.loc["HOSPNUM"] / table.loc["COUNTRY"]
     return table
 
