@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,11 +8,19 @@ from filelock import FileLock
 # The tests run side by side, and idle BLAS threads spin. This must precede numpy's import.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# As startup/sitecustomize.py does for the processes that tests start.
+gc.set_threshold(50_000)
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).parent / "startup")])
+)
+
 # The longest files start first, so that short ones fill the gaps at the end. Those that mostly
 # wait for Flower or SLURM alternate with those that compute.
 LONGEST = [
-    *("deployment", "workflow", "managed", "kernel_cache", "slurm", "resume"),
-    *("workflow_downloads", "compare", "documented_examples", "published_numbers", "figures"),
+    *("deployment", "workflow", "slurm", "documented_examples", "managed", "workflow_folder"),
+    *("kernel_cache", "resume", "flower_decide", "workflow_downloads", "compare", "figures"),
+    *("browser", "cli", "connection", "package", "published_numbers", "sweeps", "inprocess"),
+    *("sweep_workflow", "tutorial", "released_files", "threads", "snakemake_adapter"),
 ]
 
 
@@ -41,6 +50,17 @@ def finished(tmp_path_factory):
         if not (workspace.results() / "report.html").exists():
             workspace.run(cores=2, env={"PYTHONHASHSEED": "1"})
     return workspace
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """Figures are still laid out, but their files hold a blank one, which is much quicker."""
+    from matplotlib.figure import Figure
+
+    from fedbenefit.report import figures
+
+    save = figures.save
+    monkeypatch.setattr(figures, "save", lambda _, *paths: save(Figure((0.1, 0.1)), *paths))
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import forked_snakemake
 import pandas as pd
 import psutil
 import yaml
@@ -16,6 +17,8 @@ import yaml
 from fedbenefit.config.loading import merge
 
 ROOT = Path(__file__).parents[1]
+STARTUP = ROOT / "tests" / "startup"
+TIMEOUT = 1200
 FEDBENEFIT = [sys.executable, "-m", "fedbenefit"]
 # Every job costs seconds of imports, so this has just enough for each kind of job.
 TINY = {
@@ -72,7 +75,7 @@ def alive(processes):
 
 def call(command, folder, *, check=True, **options):
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    done = subprocess.run(command, cwd=folder, timeout=1200, **streams, **options)
+    done = subprocess.run(command, cwd=folder, timeout=TIMEOUT, **streams, **options)
     assert done.returncode == 0 or not check, done.stdout[-6000:]
     return Outcome(done.returncode, done.stdout)
 
@@ -109,7 +112,7 @@ class Workspace:
         With no `mirror`, downloads look in a folder that does not exist, never on the real sites.
         """
         self.folder.mkdir(parents=True, exist_ok=True)
-        command = [sys.executable, "-m", "snakemake", *arguments, "--cores", str(cores)]
+        command = [*arguments, "--cores", str(cores)]
         command += ["--snakefile", str(self.checkout / "Snakefile")]
         command += ["--config", f"cache={self.cache}", f"mirror={mirror or 'no-mirror'}"]
         if isinstance(study, str):
@@ -117,8 +120,15 @@ class Workspace:
         elif study is not None:
             with_study(self.folder, study)
             command += ["--configfile", "study.yaml"]
-        own = {"PYTHONPATH": str(self.checkout / "src"), "no_proxy": "127.0.0.1"}
-        return call(command, self.folder, check=check, env=os.environ | own | (env or {}))
+        path = f"{self.checkout / 'src'}{os.pathsep}{STARTUP}"
+        usual = os.environ | {"PYTHONPATH": path, "no_proxy": "127.0.0.1"}
+        # A new interpreter reads `env` as it starts, and prints a failure's cause as it exits.
+        if env or not check:
+            command = [sys.executable, "-m", "snakemake", *command]
+            return call(command, self.folder, check=check, env=usual | (env or {}))
+        outcome = Outcome(*forked_snakemake.run(command, self.folder, usual, TIMEOUT))
+        assert outcome.code == 0, outcome.output[-6000:]
+        return outcome
 
     def dry_run(self, *arguments, **options):
         return self.run(*arguments, "--dry-run", **options)

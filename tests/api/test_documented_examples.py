@@ -68,8 +68,11 @@ def test_the_method_example_lowers_disparity_with_either_trainer(example, attrib
     ours, theirs = (rates.disparity(*pooled(w, clients, attribute)) for w in (own, plain))
     # The inputs say little about the region, which limits what weights can do.
     assert ours < theirs * {"sex": 0.5, "region": 1}[attribute]
-    by_torch = federate(f"{example}:GapSteering", clients, trainer="torch", **options)
-    np.testing.assert_allclose(by_torch, own, atol=1e-4)
+    linear, by_torch = (
+        federate(f"{example}:GapSteering", clients, trainer=trainer, **options | {"rounds": 8})
+        for trainer in ("linear", "torch")
+    )
+    np.testing.assert_allclose(by_torch, linear, atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +110,7 @@ def test_the_notebook_example_runs_without_snakemake(tmp_path):
     assert "North" in (tmp_path / "hospitals/report.html").read_text(encoding="utf-8")
 
 
-def test_a_saved_model_predicts_the_test_rows_as_the_study_scored_them(tmp_path):
+def test_a_saved_model_predicts_the_test_rows_as_the_study_scored_them(tmp_path, blank_figures):
     results = compare(table())
     results.save(tmp_path)
     new = table(seed=9)
@@ -139,7 +142,7 @@ def test_a_class_from_a_notebook_joins_the_study():
         intervenes = "none"
 
     methods = ["local", "local_fair", "fedavg"]
-    tables = compare(table(), methods=methods, own_methods={"plain": Plain}).tables
+    tables = compare(table(rows=200), methods=methods, own_methods={"plain": Plain}).tables
     assert "Plain and own" in set(tables["runs"]["label"])
     clients = tables["clients"]
     ours, fedavg = (clients[clients["method"] == m]["accuracy"] for m in ("plain", "fedavg"))
@@ -147,14 +150,19 @@ def test_a_class_from_a_notebook_joins_the_study():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_awkward_clients_get_explained_gaps_and_the_study_goes_on(tmp_path):
+def test_awkward_clients_get_explained_gaps_and_the_study_goes_on(tmp_path, blank_figures):
     data = table(clients=5, rows=300)
     data.loc[data["site"] == "c1", "hired"] = 0
     data.loc[data["site"] == "c2", "sex"] = "f"
     data = data[(data["site"] != "c3") | (data.groupby("site").cumcount() < 3)]
     data = data[(data["site"] != "c4") | (data.groupby("site").cumcount() < 1)]
+    federated = (name for name in BUILT_IN if issubclass(method_class(name), fedbenefit.Method))
     results = compare(
-        data, sensitive=["sex", "region"], methods=list(BUILT_IN), tuning={"trials": 2}
+        data,
+        sensitive=["sex", "region"],
+        methods=list(BUILT_IN),
+        tuning={"trials": 2},
+        settings={name: {"params": {"rounds": 3}} for name in federated},
     )
     results.save(tmp_path)
     benefit = results.tables["benefit"]
