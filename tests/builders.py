@@ -12,6 +12,8 @@ from fedbenefit.runtimes.inprocess import InProcess
 from fedbenefit.runtimes.protocol import Training
 
 ATTRIBUTES = [{"name": "sex"}, {"name": "region"}]
+# `compare` always makes a decision too, and the fairness limit takes most of its time.
+QUICK_DECISION = {"limit": None}
 ROLES = {"skill": "standard", "hours": "minmax", "job": "category"}
 
 

@@ -13,7 +13,7 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from workflows import ROOT, Outcome, call
+from workflows import ROOT, STARTUP, Outcome, call
 
 from fedbenefit.config.loading import workflow_folder
 from fedbenefit.workflow.job import RUN_LOG
@@ -56,8 +56,7 @@ def test_the_wheel_carries_the_workflow_and_the_package_data(wheel):
 
 def test_the_installed_command_plans_the_demo_and_runs_jobs(installed, again):
     folder = again.folder
-    env = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-    env["PATH"] = os.defpath
+    env = os.environ | {"PYTHONPATH": str(STARTUP), "PATH": os.defpath}
     probe = "import sys, fedbenefit.config.loading as l\n"
     probe += "print(l.workflow_folder(), *sys.path, sep='\\n')"
     paths = call([installed / "bin" / "python", "-c", probe], folder, env=env).output.splitlines()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from builders import dataset, federate, people, pooled
+from builders import QUICK_DECISION, dataset, federate, people, pooled
 from own_data import read
 from workflows import ROOT, TINY, tiny
 
@@ -111,7 +111,7 @@ def test_the_notebook_example_runs_without_snakemake(tmp_path):
 
 
 def test_a_saved_model_predicts_the_test_rows_as_the_study_scored_them(tmp_path, blank_figures):
-    results = compare(table())
+    results = compare(table(), decision=QUICK_DECISION)
     results.save(tmp_path)
     new = table(seed=9)
     model = fedbenefit.load_model(tmp_path / "runs/data/puffle-mixed-sex.npz", seed=1)
@@ -142,7 +142,8 @@ def test_a_class_from_a_notebook_joins_the_study():
         intervenes = "none"
 
     methods = ["local", "local_fair", "fedavg"]
-    tables = compare(table(rows=200), methods=methods, own_methods={"plain": Plain}).tables
+    options = {"own_methods": {"plain": Plain}, "decision": QUICK_DECISION}
+    tables = compare(table(rows=200), methods=methods, **options).tables
     assert "Plain and own" in set(tables["runs"]["label"])
     clients = tables["clients"]
     ours, fedavg = (clients[clients["method"] == m]["accuracy"] for m in ("plain", "fedavg"))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from builders import dataset, federate, people, pooled, training
+from builders import QUICK_DECISION, dataset, federate, people, pooled, training
 from scipy.optimize import linprog
 
 import fedbenefit
@@ -68,6 +68,7 @@ def test_fedfact_is_tuned_and_stored_with_its_thresholds(tmp_path):
         sensitive=["sex"],
         methods=["local", "local_fair", "fedfact"],
         settings={"fedfact": {"params": params, "target": 0.1}},
+        decision=QUICK_DECISION,
         seeds=[0],
     )
     (run,) = (r for r in results._runs if r.spec.id.endswith("fedfact-mixed-sex"))

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from builders import people
+from builders import QUICK_DECISION, people
 from scipy.stats import binomtest
 
 import fedbenefit
@@ -70,12 +70,16 @@ def results():
         label="hired",
         sensitive=["sex", "region"],
         objectives=OBJECTIVES,
+        decision=QUICK_DECISION,
         seeds=[0, 1],
         tuning={"trials": 3},
         methods=["local", "local_fair", "personal_fair_alone", "puffle", "personal_fair"],
         federations=["mixed", "cluster", "reported_30", "reported_1", "random"],
         frontier={"methods": ["personal_fair_alone", "puffle"], "targets": TARGETS},
-        settings={"personal_fair": {"encoding": "crossed"}, "puffle": {"encoding": "onehot"}},
+        settings={
+            "personal_fair": {"encoding": "crossed", "params": {"rounds": 5}},
+            "puffle": {"encoding": "onehot", "params": {"rounds": 3}},
+        },
     )
 
 
@@ -98,6 +102,7 @@ def test_no_client_is_scored_with_the_thresholds_of_another():
         label="hired",
         sensitive=["sex", "region"],
         objectives=dict(list(OBJECTIVES.items())[:4]),
+        decision=QUICK_DECISION,
         seeds=[0],
         tuning={"trials": 1},
         methods=["local", "local_fair", "fedfact"],

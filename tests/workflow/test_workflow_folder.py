@@ -4,11 +4,13 @@ import json
 import os
 import shutil
 import stat
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from builders import QUICK_DECISION
 from own_data import patients
 from workflows import FEDBENEFIT, ROOT, call
 
@@ -32,6 +34,11 @@ def is_private(file):
     return stat.S_IMODE(file.stat().st_mode) == 0o600
 
 
+def save_study(folder):
+    with chdir(folder):
+        assert main([*DECIDE[len(FEDBENEFIT) :], "--dry-run"]) == 0
+
+
 @pytest.fixture(autouse=True)
 def usual_umask():
     before = os.umask(0o022)
@@ -47,7 +54,7 @@ def decided(tmp_path_factory):
     own = {name: folder / name.lower() for name in ("TMPDIR", "XDG_CACHE_HOME")}
     for place in own.values():
         place.mkdir()
-    call([*DECIDE, "--dry-run"], folder)
+    save_study(folder)
     call(RUN, folder, env=os.environ | {name: str(place) for name, place in own.items()})
     return folder
 
@@ -103,7 +110,8 @@ def test_saved_results_keep_their_predictions_private(tmp_path, monkeypatch):
     monkeypatch.setattr("fedbenefit.report.figures.save", lambda *_: None)
     monkeypatch.setattr("fedbenefit.report.html.render", lambda *_: "")
     roles = {"client": "site", "label": "ill", "sensitive": ["sex"]}
-    fedbenefit.compare(patients(PEOPLE), **roles, methods=["local", "local_fair"]).save(tmp_path)
+    keys = {"methods": ["local", "local_fair"], "decision": QUICK_DECISION}
+    fedbenefit.compare(patients(PEOPLE), **roles, **keys).save(tmp_path)
     runs = list(tmp_path.glob("runs/*/*.npz"))
     assert runs and all(map(is_private, runs))
 
@@ -179,7 +187,7 @@ def test_deleting_all_output_takes_the_last_releases_rows(tmp_path):
 
 def test_deleting_all_output_spares_a_file_that_we_did_not_write(tmp_path):
     patients(PEOPLE).to_csv(tmp_path / "people.csv", index=False)
-    call([*DECIDE, "--dry-run"], tmp_path)
+    save_study(tmp_path)
     (own := Path(tmp_path, "out/report.html")).write_text("mine")
     outcome = call([*RUN, "--delete-all-output"], tmp_path, check=False)
     assert outcome.code == 1 and "did not write" in outcome.output
