@@ -78,6 +78,13 @@ def test_a_tiny_newcomer_without_a_case_borrows_its_answer(saved):
     assert other["expected_gain"].isna().all()
 
 
+def test_a_newcomer_with_one_group_is_answered_as_a_member_would_be(saved):
+    own = visits({"Elgin": 90}, seed=1).assign(sex="f")
+    results = fedbenefit.decide(own, federation=saved, limit=0.05)
+    (row,) = results.tables["decision"].to_dict("records")
+    assert row["evidence"] == "own" and "The limit is not enforced" in row["text"]
+
+
 def test_columns_that_are_recorded_another_way_are_found(saved):
     own = visits({"Elgin": 10}, seed=1)
     own = own.assign(a=own["a"] + 40, ward=own["ward"] + " ward", b=np.nan)

@@ -18,15 +18,17 @@ Groups = tuple[dict[str, np.ndarray], dict[str, list[str]]]
 MAX_GROUPS = 100
 
 
-def assign_groups(table: pd.DataFrame, attributes: Sequence[AttributeEntry]) -> Groups:
-    """For all of a study's rows, among which each attribute must have two groups."""
+def assign_groups(
+    table: pd.DataFrame, attributes: Sequence[AttributeEntry], *, needs_two: bool = True
+) -> Groups:
+    """For all of a study's rows. With `needs_two`, each attribute must have two groups."""
     codes, names = {}, {}
     for attribute in attributes:
         name = attribute["name"]
-        for part in parts_of(attributes, name):
+        for part in parts_of(attributes, name) if needs_two else ():
             _check_cuts(table, part, name)
         codes[name], names[name] = groups_of(table, attributes, name)
-        if len(names[name]) < 2:
+        if needs_two and len(names[name]) < 2:
             raise UserError(
                 f"Attribute {name!r} has {'one group' if names[name] else 'no values'}, and needs "
                 "at least two groups. Check its column, or leave the attribute out."

@@ -130,7 +130,8 @@ def _summarised(reading: Reading, overlay: dict[str, Any], is_draft: bool = Fals
             "sensitive or ignored. Add one, or keep an ignored one with --number or --category."
         )
     rows = split_rows(reading, Holdout(study.test_share, study.seed))
-    groups = assign_groups(rows, study.attribute_entries)
+    # A newcomer inherits the consortium's attributes, and may be a women's hospital.
+    groups = assign_groups(rows, study.attribute_entries, needs_two=not study.table.site)
     objectives, findings = _objectives(rows, groups, study), list(reading.findings)
     reported = assign_groups(rows, study.table.reported_entries)
     if study.methods:
