@@ -43,6 +43,8 @@ class Evidence:
     """The number of people, or fewer where one outcome is scarce."""
     guessing_may_do: bool = False
     """Whether one outcome is so much scarcer than elsewhere that guessing scores well."""
+    lacks_follow_up: bool = False
+    """Whether too few were followed to the horizon, which more such people would not change."""
     model_based: ModelBasedGain | None = None
     """Absent at a client that is too small for cross-validation."""
     curve: LearningCurve | None = None
@@ -73,6 +75,7 @@ def check_federation(
     rewards_guessing = goal.measure.threshold(0.1) == goal.measure.threshold(0.9)
     return Evidence(
         guessing_may_do=rewards_guessing and size < _SCARCE * outcome.n_people,
+        lacks_follow_up=not outcome.weights.any(),
         log_likelihoods=log_likelihoods,
         federation_z=score_z(family.for_score_test(outcome), offset),
         effective_size=size,

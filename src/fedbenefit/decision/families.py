@@ -223,6 +223,8 @@ class Binomial(Family):
 
     def effective_size(self, outcome: Outcome, usual_mean: float) -> float:
         negatives, positives = outcome.people_by_class()
+        # The other clients may have had no event by a horizon, or nothing but events.
+        usual_mean = min(max(usual_mean, 1e-6), 1 - 1e-6)
         scarcest = min((negatives + 1) / (1 - usual_mean), (positives + 1) / usual_mean)
         return min(outcome.n_people, scarcest)
 

@@ -21,7 +21,10 @@ def untested_models(
     """By side. Neither is held to a limit, and without a federation there is neither."""
     if not federation:
         return {}
-    return {"alone": _alone(client, goal), "joined": _joined(client, goal, federation)}
+    joined = _joined(client, goal, federation)
+    if not client.outcome.weights.any():  # Nobody's status at the horizon is known.
+        return {"joined": joined}
+    return {"alone": _alone(client, goal), "joined": joined}
 
 
 def federation_as_saved(

@@ -104,7 +104,9 @@ def with_verdict(
         reason=reason.value,
         evidence=source if gain else "",
         use=_unless_current(result, _model_to_use(result, reason)),
-        people_needed=_people_needed(result, reason, borrowed),
+        people_needed=None
+        if evidence.lacks_follow_up
+        else _people_needed(result, reason, borrowed),
     )
 
 

@@ -15,7 +15,7 @@ from fedbenefit.data.agreement import Facts, disagreements
 from fedbenefit.data.attributes import Groups, groups_of
 from fedbenefit.data.checks.spellings import spelling_findings
 from fedbenefit.data.checks.wild_values import is_wild
-from fedbenefit.data.columns import CLIENT, LABEL, PERSON, TEST
+from fedbenefit.data.columns import CLIENT, LABEL, PERSON, TEST, TIME, WEIGHT
 from fedbenefit.data.facts import facts_by_client
 from fedbenefit.data.table.column import Column
 from fedbenefit.data.table.options import ReadOptions
@@ -36,6 +36,12 @@ def federation_findings(
     names = [name for name in rows if name in table and name != CLIENT]
     kinds = {name: "number" if rows[name].dtype.kind == "f" else "category" for name in names}
     yield from _disagreements(rows, kinds)
+    amounts = {LABEL: options.roles["label"]} if options.outcome == "number" else {}
+    amounts |= {TIME: options.roles["time"]} if TIME in rows else {}
+    of_outcome = rows[[CLIENT, *amounts]].rename(columns=amounts)
+    for finding in _disagreements(of_outcome, dict.fromkeys(amounts.values(), "number")):
+        if finding.check == "different_units":
+            yield finding
     yield from spelling_findings(rows, kinds)
     yield from _small_clients(rows, options)
     if options.person:
@@ -48,6 +54,23 @@ def federation_findings(
                 remedy="If they are different people, put the client's name into the identifier.",
                 column=options.person,
             )
+
+
+def check_no_hidden_wild_outcome(
+    table: Table, outcomes: np.ndarray, clients: pd.Categorical
+) -> None:
+    """A client leaves out its own wild outcomes, but a very small one cannot tell them."""
+    hidden = is_wild(outcomes) & (np.bincount(clients.codes)[clients.codes] < _LEAST_COMPARED)
+    for code in np.unique(clients.codes[hidden]):
+        own = clients.codes == code
+        hidden[own] &= ~is_wild(outcomes[own])
+    if hidden.any():
+        row = int(hidden.argmax())
+        raise UserError(
+            f"The label is {as_text(outcomes[row])} at {table.where(row)}, far from all its other "
+            "values, and would spoil every site's model. Correct it, or leave such rows out "
+            "(--drop, `table.drop`)."
+        )
 
 
 def rare_group_findings(rows: pd.DataFrame, groups: Groups) -> Iterator[Finding]:
@@ -89,9 +112,19 @@ def _small_clients(rows: pd.DataFrame, options: ReadOptions) -> Iterator[Finding
     labels = rows.groupby(CLIENT, observed=True)[LABEL]
     problem = f"Fewer than {_FEW_ROWS} rows, so wide intervals"
     yield from _about_clients("few_rows", problem, labels.size() < _FEW_ROWS)
+    if WEIGHT in rows:
+        weights = rows[WEIGHT].groupby(rows[CLIENT], observed=True)
+        effective = weights.sum() ** 2 / weights.agg(lambda own: own @ own)  # Kish (1965)
+        is_uneven = (effective < _FEW_ROWS) & (effective < labels.size() / 4)
+        problem = f"Weights so uneven that the rows count as under {_FEW_ROWS}, so wide intervals"
+        remedy = "Check the largest weights, and trim them if they are right."
+        yield from _about_clients("uneven_weights", problem, is_uneven, remedy)
     problem = f"Only one {'class' if options.outcome == 'binary' else 'value of the label'}"
     problem += ", so no test of their models"
-    yield from _about_clients("one_class", problem, labels.nunique() < 2)
+    if TIME in rows:  # Where everybody has the event, the times still differ.
+        problem = "No event, so no test of their models"
+    is_constant = labels.max() == 0 if TIME in rows else labels.nunique() < 2
+    yield from _about_clients("one_class", problem, is_constant)
     for attribute in (each["name"] for each in options.attributes):
         codes = pd.Series(groups_of(rows, options.attributes, attribute)[0])
         n_groups = codes.mask(codes < 0).groupby(rows[CLIENT], observed=True).nunique()

@@ -10,6 +10,7 @@ import pandas as pd
 
 from fedbenefit.core.findings import Finding
 from fedbenefit.data.checks.lines import first_lines
+from fedbenefit.data.columns import LABEL
 from fedbenefit.data.values import numbers
 
 _FEW_VALUES = 8
@@ -45,6 +46,21 @@ def without_wild_values(
             )
         )
     return rows, findings
+
+
+def without_wild_outcomes(rows: pd.DataFrame, client: str) -> tuple[pd.DataFrame, list[Finding]]:
+    """Leave out the rows with a wild numeric label. Under squared error, one would rule the fit."""
+    if rows[LABEL].dtype.kind != "f" or not (wild := is_wild(numbers(rows[LABEL]))).any():
+        return rows, []
+    finding = Finding(
+        check="wild_outcome",
+        problem="An outcome lies far from all the others, so its row was left out.",
+        remedy="Correct it. If it is right, predict the outcome's logarithm or a grade instead.",
+        client=client,
+        rows=int(wild.sum()),
+        lines=first_lines(rows, wild),
+    )
+    return rows[~wild].reset_index(drop=True), [finding]
 
 
 def is_wild(values: np.ndarray) -> np.ndarray:

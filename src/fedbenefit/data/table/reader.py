@@ -11,7 +11,11 @@ import pandas as pd
 
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.findings import Finding
-from fedbenefit.data.checks.federation import check_label_codes, check_not_copied
+from fedbenefit.data.checks.federation import (
+    check_label_codes,
+    check_no_hidden_wild_outcome,
+    check_not_copied,
+)
 from fedbenefit.data.checks.table import table_findings
 from fedbenefit.data.columns import CLIENT, CURRENT_SCORE, LABEL, LINE, PERSON, TIME, WEIGHT
 from fedbenefit.data.table import typed
@@ -76,6 +80,8 @@ def read(source: Source, options: ReadOptions) -> Reading:
     elif options.scope == "federation":
         outcome = {name: roles[name] for name in (LABEL, TIME) if name in roles}
         check_not_copied(columns | outcome, roles[CLIENT])
+        if options.outcome == "number":
+            check_no_hidden_wild_outcome(table, roles[LABEL], roles[CLIENT])
     return Reading(pd.DataFrame(columns | roles | {LINE: table.lines}, copy=False), options, table)
 
 
@@ -100,6 +106,8 @@ def _role_columns(table: Table, options: ReadOptions) -> dict[str, Any]:
     for role in (role for role in amounts if role in options.roles):
         with _reading(options.roles[role], "number" if role == "label" else role):
             columns[amounts[role]] = typed.as_amounts(table, options, role)
+    if options.scope == "federation" and TIME in columns:
+        typed.check_events_by_horizon(columns[LABEL], columns[TIME], options)
     return columns
 
 

@@ -89,6 +89,15 @@ def as_amounts(table: Table, options: ReadOptions, role: str) -> np.ndarray:
     return values
 
 
+def check_events_by_horizon(events: np.ndarray, times: np.ndarray, options: ReadOptions) -> None:
+    if options.horizon and options.horizon < (first := times[events == 1].min()):
+        raise UserError(
+            f"Nobody has the event by the horizon {options.horizon:g}: the first is at {first:g}. "
+            f"Give a later one, in the unit of {options.roles['time']!r} (--horizon, "
+            "`table.horizon`)."
+        )
+
+
 def as_labels(table: Table, options: ReadOptions) -> tuple[np.ndarray, list[str], list[str]]:
     """Each row's label, the values that count as positive, and the other values."""
     column = table.column(options.roles["label"], "the label")
@@ -131,9 +140,12 @@ def as_labels(table: Table, options: ReadOptions) -> tuple[np.ndarray, list[str]
         )
     else:
         chosen = np.isin(keys, list(wanted) or keys[-1 - int(np.argmin(sizes[::-1]))])
-    if len(wanted) > 1 and chosen.all() and not is_alone:
+    # Without censoring, every row has the event.
+    is_uncensored = "time" in options.roles and chosen.all() and (wanted or is_yes_or_no(names))
+    may_be_one_class = is_alone or is_uncensored
+    if len(wanted) > 1 and chosen.all() and not may_be_one_class:
         raise UserError(f"Every value of the label {column.name!r} is positive. Name fewer.")
-    if (chosen.all() or not chosen.any()) and not is_alone:
+    if (chosen.all() or not chosen.any()) and not may_be_one_class:
         fix = "Check that it is the label column."
         if len(names) > 1:
             fix = "If these differ, name the positive one (--positive, `table.positive`)."

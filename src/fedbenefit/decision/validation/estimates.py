@@ -39,7 +39,7 @@ def auc(risk: np.ndarray, outcome: Outcome, folds: np.ndarray, inflation: float)
     area, people = float(areas.mean().clip(0, 1)), np.array(outcome.people_by_class())
     influence = ((concordant - areas * pairs) / n_pairs).mean(0)
     error = _standard_error(influence * np.sqrt(people / (people - 1).clip(1))[y], outcome)
-    if error < _TINY:  # as where the classes are separated
+    if min(error, area, 1 - area) < _TINY:  # as where the classes are separated
         return wilson(area, float(people.min()))
     on_logit_scale = Estimate.normal(logit(area), inflation * error / (area * (1 - area)))
     return Estimate(area, float(expit(on_logit_scale.low)), float(expit(on_logit_scale.high)))
