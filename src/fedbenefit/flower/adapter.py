@@ -6,7 +6,7 @@ change.
 """
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -19,16 +19,21 @@ from flwr.app import Error, Message, RecordDict
 from flwr.common.constant import SYSTEM_TIME_TOLERANCE, TIMESTAMP_TOLERANCE, ErrorCode
 from flwr.common.serde import recorddict_from_proto, recorddict_to_proto
 from flwr.proto.fleet_pb2 import DeactivateNodeRequest
-from flwr.proto.message_pb2 import ObjectTree
+from flwr.proto.message_pb2 import ConfirmMessageReceivedRequest, ObjectTree
 from flwr.proto.recorddict_pb2 import RecordDict as RecordDictProto
+from flwr.proto.runtime_pb2 import PullAppMessagesRequest
 from flwr.supercore.inflatable.inflatable_object import (
     get_all_nested_objects,
     get_object_tree,
+    iterate_object_tree,
     no_object_id_recompute,
 )
+from flwr.supercore.inflatable.inflatable_protobuf_utils import make_pull_object_fn_protobuf
 from flwr.supercore.inflatable.inflatable_utils import (
     ObjectPullError,
     ObjectPushError,
+    ObjectUnavailableError,
+    inflate_object_from_contents,
     pull_and_inflate_object_from_tree,
     push_objects,
 )
@@ -42,6 +47,8 @@ from fedbenefit.flower.programs import Address
 
 MESSAGE_ERRORS = (RunNotRunningException, ObjectPullError)
 """They concern one message, whose run has ended or whose content is gone. The connection holds."""
+# A message is announced just before its content is uploaded. Flower would wait a second for that.
+_FIRST_RETRY_SECONDS = 0.02
 
 
 class NodeRejected(httpx.TransportError):
@@ -71,6 +78,7 @@ class Connection:
         self._receive, self._send, self._get_run = fleet_api[1:4]
         # The call between these downloads a run's bundle, which this node never does.
         self._pull_object, self._push_object, self._confirm = fleet_api[5:]
+        self._bundle_hashes: dict[int, str] = {}
 
     def receive(self) -> Envelope | None:
         """The next message for this node, if there is one."""
@@ -83,7 +91,9 @@ class Connection:
 
     def bundle_hash(self, run_id: int) -> str:
         """The SHA-256 of the app bundle that a run brought."""
-        return self._get_run(run_id).fab_hash
+        if run_id not in self._bundle_hashes:
+            self._bundle_hashes[run_id] = self._get_run(run_id).fab_hash
+        return self._bundle_hashes[run_id]
 
     def download(self, envelope: Envelope) -> Message:
         """The whole message."""
@@ -92,6 +102,7 @@ class Connection:
             partial(self._pull_object, envelope.run_id),
             partial(self._confirm, envelope.run_id),
             return_type=Message,
+            initial_backoff=_FIRST_RETRY_SECONDS,
         )
         message.metadata.__dict__["_message_id"] = envelope.object_tree.object_id
         return message
@@ -113,6 +124,51 @@ class Connection:
         # because the upload has expired, the server asks again.
         with suppress(ObjectPushError):
             self._push_object(run_id, session, object_id, content)
+
+
+class NonBlockingGrid:
+    """A ServerApp's `Grid` whose `pull_messages` never waits.
+
+    Flower's own waits for the content of each reply that is announced: a second at least, and 180
+    if its node is killed in between. Here such a reply has simply not come yet.
+    """
+
+    def __init__(self, grid: Any) -> None:
+        self._grid = grid
+        self.get_nodes, self.get_node_ids = grid.get_nodes, grid.get_node_ids
+        self.push_messages = grid.push_messages
+        # By the id of the message that it answers: a reply's objects, and those fetched so far.
+        self._announced: dict[str, tuple[ObjectTree, dict[str, bytes]]] = {}
+
+    def pull_messages(self, message_ids: Iterable[str]) -> list[Message]:
+        """The replies to these messages that are complete."""
+        awaited = set(message_ids)
+        self._announced = {key: each for key, each in self._announced.items() if key in awaited}
+        if unannounced := awaited - self._announced.keys():
+            request = PullAppMessagesRequest(message_ids=unannounced)
+            found = self._grid._runtime_client.PullMessages(request)
+            for header, tree in zip(found.messages_list, found.message_object_trees, strict=True):
+                self._announced[header.metadata.reply_to_message_id] = tree, {}
+        replies = []
+        for message_id, (tree, contents) in list(self._announced.items()):
+            # If the upload has expired, a ping will show that the reply was lost.
+            with suppress(ObjectUnavailableError, ObjectPullError):
+                replies.append(self._download(tree, contents))
+                del self._announced[message_id]
+        return replies
+
+    def _download(self, tree: ObjectTree, contents: dict[str, bytes]) -> Any:
+        client, node, run_id = self._grid._runtime_client, self._grid.node, self._grid.run.run_id
+        pull = make_pull_object_fn_protobuf(client.PullObject, node, run_id)
+        for part in iterate_object_tree(tree):
+            if part.object_id not in contents:
+                contents[part.object_id] = pull(part.object_id)
+        client.ConfirmMessageReceived(
+            ConfirmMessageReceivedRequest(
+                node=node, run_id=run_id, message_object_id=tree.object_id
+            )
+        )
+        return inflate_object_from_contents(tree.object_id, contents)
 
 
 class _Interceptor(NodeAuthHttpInterceptor):

@@ -8,13 +8,10 @@ import time
 from dataclasses import dataclass, field
 
 from flwr.app import Message
-from flwr.serverapp import Grid
 
-from fedbenefit.flower.adapter import is_message_unavailable
-from fedbenefit.flower.messages import HELLO, Request
+from fedbenefit.flower.adapter import NonBlockingGrid, is_message_unavailable
+from fedbenefit.flower.messages import HELLO, Request, poll_interval
 
-# Flower's own `send_and_receive` looks for replies every three seconds.
-_POLL_SECONDS = 0.2
 # The interval doubles after each ping, so that few pings queue up at a busy node.
 _FIRST_PING_SECONDS = 5.0
 
@@ -40,9 +37,10 @@ class Delivery:
         Seconds for which the SuperLink keeps a message.
     """
 
-    def __init__(self, grid: Grid, ttl: float) -> None:
+    def __init__(self, grid: NonBlockingGrid, ttl: float) -> None:
         self.grid, self.ttl = grid, ttl
         self.pending: dict[int, _Pending] = {}
+        self._last_event = time.monotonic()
 
     def send(self, node_id: int, request: Request) -> None:
         """Send a request, which stays in `pending` until `poll` returns its reply."""
@@ -57,8 +55,10 @@ class Delivery:
         dict
             The replies that have come, by node id.
         """
-        time.sleep(_POLL_SECONDS)
+        time.sleep(poll_interval(time.monotonic() - self._last_event))
         arrived, replies = self._pull(), {}
+        if arrived:
+            self._last_event = time.monotonic()
         for node_id, pending in list(self.pending.items()):
             reply = arrived.get(pending.message_id or "")
             if reply and not is_message_unavailable(reply):

@@ -35,6 +35,8 @@ class Decide:
     """Further keys of the study."""
     objectives: Mapping[str, str]
     out: str
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By column, names of levels that only the small sites may have."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,3 +62,5 @@ class Job:
     cwd: str
     """Where the paths of the user's own methods start from."""
     policy: WaitPolicy = field(default_factory=WaitPolicy)
+    has_keys: bool = False
+    """Whether nodes connect with admitted keys. Each then speaks only for its key's name."""

@@ -56,6 +56,29 @@ class Reply:
         return cls(**unpack(record["packed"]))
 
 
+@dataclass(frozen=True)
+class Declined:
+    """A node's answer in place of sums. The run goes on without them."""
+
+    reason: str
+    """What the site does, as in "is in another group"."""
+
+
+@dataclass(frozen=True)
+class Lost:
+    """Stands for the answer of a node that stayed away, where the run can go on without it."""
+
+    reason: str
+
+
+def poll_interval(idle: float) -> float:
+    """Seconds until the next look for a message, after `idle` seconds without one.
+
+    Flower cannot wait for a message. Each look costs the SuperLink some work, so they get rarer.
+    """
+    return min(1.0, 0.03 + idle / 8)
+
+
 def reply_message(packed: bytes, reply_to: Message) -> Message:
     """The message that carries the packed body of a `Reply`."""
     return Message(RecordDict({_RECORD: ConfigRecord({"packed": packed})}), reply_to=reply_to)

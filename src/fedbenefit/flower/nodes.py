@@ -2,18 +2,17 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
 from flwr.app import Message
-from flwr.serverapp import Grid
 
-from fedbenefit.core.errors import UserError
-from fedbenefit.flower.adapter import is_node_unavailable
+from fedbenefit.core.errors import UserError, warn
+from fedbenefit.flower.adapter import NonBlockingGrid, is_node_unavailable
 from fedbenefit.flower.delivery import Delivery
 from fedbenefit.flower.jobs import WaitPolicy
-from fedbenefit.flower.messages import HELLO, Reply, Request
+from fedbenefit.flower.messages import HELLO, Lost, Reply, Request
 from fedbenefit.flower.wire import pack
 from fedbenefit.pipeline.clients import Requests
 
@@ -36,6 +35,8 @@ class ConnectedNodes:
         How long to wait, and whether a client may be absent.
     check
         Called while waiting. It may raise to end the wait.
+    has_keys
+        Whether a node must state the name under which its key was admitted.
 
     Attributes
     ----------
@@ -46,9 +47,9 @@ class ConnectedNodes:
     """
 
     def __init__(
-        self, grid: Grid, names: Sequence[str], policy: WaitPolicy, check: Callable[[], None]
+        self, grid: NonBlockingGrid, names: Sequence[str], policy: WaitPolicy, check: Callable[[], None], has_keys: bool = False
     ) -> None:
-        self.grid, self.policy, self.check = grid, policy, check
+        self.grid, self.policy, self.check, self.has_keys = grid, policy, check, has_keys
         self.node_ids: dict[str, int] = {}
         self._others: list[str] = []
         self.absent = self._wait_for(names)
@@ -60,7 +61,7 @@ class ConnectedNodes:
                 f"or raise `--wait`. Other nodes: {', '.join(self._others) or 'none'}."
             )
 
-    def ask(self, question: Callable, requests: Requests) -> dict[str, Any]:
+    def ask(self, question: Callable, requests: Requests, optional: Collection[str] = ()) -> dict[str, Any]:
         """Put a question to clients. One is asked again if a message is lost, or if it reconnects.
 
         Parameters
@@ -69,6 +70,8 @@ class ConnectedNodes:
             The function that each node is to run. Only its name is sent.
         requests
             Its keyword arguments, by client.
+        optional
+            The clients whose answer is `Lost` if they stay away or give none in time.
 
         Returns
         -------
@@ -78,13 +81,13 @@ class ConnectedNodes:
         Raises
         ------
         UserError
-            If a client refuses, stays away or gives no answer in time.
+            If a client refuses, or is lost and not optional.
         """
         unanswered = {name: Request(question.__name__, pack(requests[name])) for name in requests}
         answers: dict[str, Any] = {}
         tries: Counter[str] = Counter()
         while True:
-            answers |= self._exchange(unanswered)
+            answers |= self._exchange(unanswered, optional)
             unanswered = {name: unanswered[name] for name in unanswered if name not in answers}
             if not unanswered:
                 return {name: answers[name] for name in requests}
@@ -92,13 +95,15 @@ class ConnectedNodes:
                 tries[name] += 1
                 if tries[name] == _MAX_TRIES:
                     problem = f"lost its connection {_MAX_TRIES} times over one question"
-                    raise _failure(name, problem)
+                    answers[name] = _lost(name, problem, optional)
                 del self.node_ids[name]
-            if gone := self._wait_for(list(unanswered)):
+            for name in self._wait_for([name for name in unanswered if name not in answers]):
                 wait = f"{self.policy.connect_timeout:g} s (--wait)"
-                raise _failure(gone[0], f"has lost its connection, and was not back in {wait}")
+                problem = f"has lost its connection, and was not back in {wait}"
+                answers[name] = _lost(name, problem, optional)
+            unanswered = {name: unanswered[name] for name in unanswered if name not in answers}
 
-    def _exchange(self, requests: Mapping[str, Request]) -> dict[str, Any]:
+    def _exchange(self, requests: Mapping[str, Request], optional: Collection[str]) -> dict[str, Any]:
         """The answers of the clients that stayed connected."""
         unsent = list(requests)
         names = {self.node_ids[name]: name for name in requests}
@@ -113,10 +118,11 @@ class ConnectedNodes:
                 if not is_node_unavailable(message):
                     answers[names[node_id]] = _answer(names[node_id], message)
             self._drop_offline(delivery)
-            for node_id in delivery.pending:
-                if time.monotonic() > deadlines[names[node_id]]:
+            for node_id in list(delivery.pending):
+                if time.monotonic() > deadlines[name := names[node_id]]:
                     wait = f"{self.policy.reply_timeout:g} s (--timeout)"
-                    raise _failure(names[node_id], f"gave no answer in {wait}")
+                    answers[name] = _lost(name, f"gave no answer in {wait}", optional)
+                    del delivery.pending[node_id]
         return answers
 
     def _wait_for(self, names: Sequence[str]) -> list[str]:
@@ -148,6 +154,14 @@ class ConnectedNodes:
             return
         reply = Reply.from_message(message)
         name = reply.client or reply.answer["client"]
+        if self.has_keys and (admitted := self._admitted_name(node_id)) != name:
+            how = f"as {admitted!r}" if admitted else "without a name"
+            self._others.append(
+                f"one that calls itself {name!r}, but whose key was admitted {how} "
+                "(see `fedbenefit flower admit --client`)"
+            )
+            warn(f"Passed over a node: {self._others[-1]}.")
+            return
         if name not in wanted:
             self._others.append(repr(name))
             return
@@ -160,6 +174,9 @@ class ConnectedNodes:
                 "Install the same version on both."
             )
         self.node_ids[name] = node_id
+
+    def _admitted_name(self, node_id: int) -> str:
+        return next((node.name for node in self.grid.get_nodes() if node.node_id == node_id), "")
 
     def _has_room(self, delivery: Delivery) -> bool:
         limit = self.policy.max_concurrent
@@ -185,6 +202,12 @@ def _answer(name: str, message: Message) -> Any:
     if reply.refusal is not None:
         raise UserError(f"Client {name!r} stopped: {reply.refusal}")
     return reply.answer
+
+
+def _lost(name: str, problem: str, optional: Collection[str]) -> Lost:
+    if name not in optional:
+        raise _failure(name, problem)
+    return Lost(problem)
 
 
 def _failure(name: str, problem: str) -> UserError:

@@ -3,7 +3,7 @@
 import os
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from flwr.serverapp import Grid, ServerApp
 
 from fedbenefit.core.errors import UserError, print_warnings_plainly, warn
 from fedbenefit.core.files import atomic, write_text
+from fedbenefit.flower.adapter import NonBlockingGrid
 from fedbenefit.flower.jobs import ERROR, JOB, PROGRESS, RESULT, Decide, Job, Train
 from fedbenefit.flower.nodes import ConnectedNodes
 from fedbenefit.flower.wire import pack, unpack
@@ -22,6 +23,7 @@ from fedbenefit.runtimes.server import federate
 app = ServerApp()
 _PROGRESS = {
     "survey": "Reading the sites' files",
+    "mask_key": "Forming groups of the small sites",
     "local_statistics": "Training the shared models",
     "assessment": "Each site is working out its answer",
     "description": "Reading the clients' files",
@@ -34,7 +36,7 @@ def main(grid: Grid, context: Context) -> None:
     folder = Path(str(context.run_config["job"]))
     job = unpack((folder / JOB).read_bytes())
     try:
-        result = _work(job, grid, folder)
+        result = _work(job, NonBlockingGrid(grid), folder)
     except Exception as error:
         if (folder / JOB).exists():
             expected = isinstance(error, UserError)
@@ -44,7 +46,7 @@ def main(grid: Grid, context: Context) -> None:
         scratch.write_bytes(pack(result))
 
 
-def _work(job: Job, grid: Grid, folder: Path) -> Any:
+def _work(job: Job, grid: NonBlockingGrid, folder: Path) -> Any:
     def progress(line: str) -> None:
         with (folder / PROGRESS).open("a", encoding="utf-8") as stream:
             print(line, file=stream)
@@ -55,22 +57,22 @@ def _work(job: Job, grid: Grid, folder: Path) -> Any:
         return _run_task(job, grid, folder, progress)
 
 
-def _run_task(job: Job, grid: Grid, folder: Path, progress: Callable[[str], None]) -> Any:
+def _run_task(job: Job, grid: NonBlockingGrid, folder: Path, progress: Callable[[str], None]) -> Any:
     def check() -> None:
         if not (folder / JOB).exists():
             raise UserError("The command that started this run has stopped.")
 
-    def ask(question: Callable, requests: Requests) -> dict[str, Any]:
+    def ask(question: Callable, requests: Requests, optional: Collection[str] = ()) -> dict[str, Any]:
         round = next(iter(requests.values())).get("round")
         if round is not None:
             progress(f"Round {round + 1}")
         elif question.__name__ in _PROGRESS:
             progress(_PROGRESS[question.__name__])
-        return nodes.ask(question, requests)
+        return nodes.ask(question, requests, optional)
 
     os.chdir(job.cwd)
     progress(f"Waiting for {', '.join(job.clients)}")
-    nodes = ConnectedNodes(grid, job.clients, job.policy, check)
+    nodes = ConnectedNodes(grid, job.clients, job.policy, check, job.has_keys)
     if isinstance(job.task, Train):
         return federate(job.task.trainings, QuestionTransport(ask, "default"), job.task.width)
 

@@ -10,17 +10,12 @@ from pathlib import Path
 from typing import Self
 
 import httpx
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import (
-    Encoding,
-    PublicFormat,
-    load_ssh_private_key,
-)
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import write_text
 from fedbenefit.flower import adapter
+from fedbenefit.flower.keys import read_private_key
 from fedbenefit.flower.programs import Address
 
 # Long enough for a running server to see the node gone, and so to ask its question again.
@@ -42,7 +37,7 @@ class NodeSession:
 
     def __init__(self, address: Address, key_file: Path | None, home: Path) -> None:
         self.address = address
-        self.key = _read_key(key_file) if key_file else None
+        self.key = read_private_key(key_file) if key_file else None
         public = b""
         if self.key:
             public = self.key.public_key().public_bytes(
@@ -134,14 +129,3 @@ class NodeSession:
             return None
         date = reply.headers.get("date")
         return time.time() - parsedate_to_datetime(date).timestamp() if date else 0
-
-
-def _read_key(file: Path) -> ec.EllipticCurvePrivateKey:
-    with suppress(ValueError, TypeError, UnsupportedAlgorithm):
-        key = load_ssh_private_key(file.read_bytes(), None)
-        if isinstance(key, ec.EllipticCurvePrivateKey):
-            return key
-    raise UserError(
-        f"{file} is not a private ECDSA key without a passphrase. "
-        'Make one with `ssh-keygen -t ecdsa -b 384 -N ""`.'
-    )

@@ -6,11 +6,13 @@ opens no port. `programs.supernode_command` starts it.
 """
 
 import argparse
+import importlib
 import os
 import signal
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
@@ -19,6 +21,7 @@ from flwr.app import Context, Message, RecordDict
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import atomic
 from fedbenefit.flower import adapter, client_app
+from fedbenefit.flower.messages import poll_interval
 from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.programs import CONNECTED, PYPROJECT, Address
 from fedbenefit.flower.session import NodeSession
@@ -27,8 +30,6 @@ _FOREIGN_BUNDLE = (
     "it runs only fedbenefit's own app, and this run brought another. If it is yours, install "
     "the same version of fedbenefit on the server and the node"
 )
-# A node polls often just after a message, and ever less often while it is idle.
-_MIN_POLL_SECONDS, _MAX_POLL_SECONDS = 0.2, 2.0
 _RUNS_KEPT = 8
 
 
@@ -43,7 +44,7 @@ def main() -> int:
     address, home = Address(options.superlink, options.ca), Path(os.environ["FLWR_HOME"])
     try:
         with NodeSession(address, options.key, home) as session:
-            _run(session, options.config)
+            _run(session, replace(options.config, state=str(home / "memory")))
     except KeyboardInterrupt:
         return 0
     except UserError as error:
@@ -53,6 +54,10 @@ def main() -> int:
 
 def _run(session: NodeSession, node: NodeConfig) -> None:
     """Serve until interrupted, or raise why the node cannot."""
+    if not node.encoded:
+        # They take seconds to import, for which no run should wait.
+        for module in ("fedbenefit.flower.deciding", "fedbenefit.pipeline.publish", "lightgbm"):
+            importlib.import_module(module)
     session.wait_for_superlink()
     session.end_previous()
     try:
@@ -88,8 +93,7 @@ def _serve(connection: adapter.Connection, node: NodeConfig, folder: Path) -> No
                     reply = adapter.bundle_refusal(envelope, _FOREIGN_BUNDLE)
                 connection.send(reply, time.monotonic() - started)
                 last_message = time.monotonic()
-        idle = time.monotonic() - last_message
-        time.sleep(min(_MAX_POLL_SECONDS, max(_MIN_POLL_SECONDS, idle / 10)))
+        time.sleep(poll_interval(time.monotonic() - last_message))
 
 
 def run_client_app(message: Message, node: NodeConfig, folder: Path) -> Message:

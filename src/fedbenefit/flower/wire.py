@@ -4,6 +4,7 @@ A dataclass travels field by field, so a new field needs no change here.
 """
 
 import dataclasses
+import hashlib
 import io
 import json
 import sys
@@ -26,6 +27,15 @@ def unpack(content: bytes) -> Any:
     with np.load(io.BytesIO(content), allow_pickle=False) as stored:
         arrays = dict(stored)
     return _build(json.loads(arrays.pop("tree").tobytes()), arrays)
+
+
+def digest(value: Any) -> str:
+    """A SHA-256 that is the same on every machine, which that of a zip file need not be."""
+    arrays: dict[str, Any] = {}
+    hashed = hashlib.sha256(json.dumps(_flatten(value, arrays)).encode())
+    for array in arrays.values():
+        hashed.update(f"{array.dtype.str}{array.shape}".encode() + array.tobytes())
+    return hashed.hexdigest()
 
 
 def _flatten(value: Any, arrays: dict[str, Any]) -> Any:
