@@ -34,13 +34,13 @@ def _facts_of_numbers(values: np.ndarray, cell: int) -> dict[str, Any]:
         return {}
     known = values[~np.isnan(values)]
     n = len(known) if len(values) - len(known) >= cell else len(values)
-    # Rounded to a hundredth of the spread or so, which hides what any one row adds.
-    digits = 2 - int(np.floor(np.log10(known.std())))
-    return {
-        "n": n,
-        "mean": round(float(known.mean()), digits),
-        "sd": round(float(known.std()), digits),
-    }
+    return rounded_moments(n, known.mean(), known.std())
+
+
+def rounded_moments(n: int, mean: float, sd: float) -> dict[str, Any]:
+    """Rounded to a hundredth of the spread or so, which hides what any one row adds."""
+    digits = 2 - int(np.floor(np.log10(sd)))
+    return {"n": n, "mean": round(float(mean), digits), "sd": round(float(sd), digits)}
 
 
 def varies(values: np.ndarray, cell: int) -> bool:

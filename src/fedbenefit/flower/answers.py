@@ -15,21 +15,22 @@ from fedbenefit.pipeline.clients import Client
 from fedbenefit.runtimes.protocol import Training
 from fedbenefit.training.runs import Run
 
-# With the stage that holds each. A node imports only the stages that it is asked for.
+# Those of training, with the stage that holds each. A node imports only what it is asked for.
 QUESTIONS = {
     "description": "describe",
     "introduce": "train",
     "train_round": "train",
     "count": "score",
 }
-OF_THE_DECISION = ("survey", "summary", "local_statistics", "assessment", "conclusion")
 
 
 def answer(node: NodeConfig, question: str, packed: bytes) -> Any:
-    if question in OF_THE_DECISION:
+    if question not in QUESTIONS:
         from fedbenefit.flower import deciding
 
-        return getattr(deciding, question)(node, **unpack(packed))
+        return deciding.answer(node, question, unpack(packed))
+    if node.decide_only:
+        raise Refusal("it was started with --decide-only, and answers only `flower decide`.")
     if node.private:
         raise Refusal("it keeps its answer to itself, which only `flower decide` allows for.")
     stage = importlib.import_module(f"fedbenefit.pipeline.{QUESTIONS[question]}")

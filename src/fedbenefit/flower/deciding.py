@@ -1,6 +1,6 @@
 """A node's side of the decision. It holds to its operator's rules, whatever the server asks."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.errors import Refusal, warn
 from fedbenefit.core.findings import log_findings
 from fedbenefit.core.parallel import one_thread
-from fedbenefit.data.encoding import Encoding
+from fedbenefit.data.table.table import Table
 from fedbenefit.data.table.kinds import units_of
 from fedbenefit.data.table.reader import Reading
 from fedbenefit.decision.assessment import Assessment
@@ -18,22 +18,48 @@ from fedbenefit.decision.federation.disclosure import ClientSummary
 from fedbenefit.decision.federation.statistics import Statistics
 from fedbenefit.decision.results import WITHHELD, ClientResult
 from fedbenefit.decision.stored import Decision
+from fedbenefit.decision.outcome import persons_of
+from fedbenefit.flower import sums
+from fedbenefit.flower.history import Fingerprint, admit_rows
+from fedbenefit.flower.limits import check_encoding, singles_out
+from fedbenefit.flower.memory import RunMemory, spend_round
+from fedbenefit.flower.messages import Declined
+from fedbenefit.flower.own_rows import Flags, own_rows
+from fedbenefit.pipeline.checked import checked_rows
 from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.own_file import OwnFile, study_of
 from fedbenefit.pipeline import decide, federate
 from fedbenefit.pipeline.clients import Client
 from fedbenefit.report.terms import VERDICTS
 
-Flags = Mapping[str, Any]
-"""The options of the server's command that say how to read a file."""
 _PENDING = ".pending.npz"
-_READS = {"number": "number", "bins": "number", "category": "category"}
+# They say nothing of the rows that the node is asked about.
+_NOT_OF_THE_QUESTION = ("run", "round", "group", "shares")
+
+
+def answer(node: NodeConfig, question: str, request: Mapping[str, Any]) -> Any:
+    """Answer a question of the decision, if the node's budget allows for it."""
+    asked = sorted(item for item in request.items() if item[0] not in _NOT_OF_THE_QUESTION)
+    spend_round(node, [question, asked])
+    if question in sums.QUESTIONS:
+        found = sums.sums(node, question, **request)
+        if isinstance(found, Declined):
+            warn(f"This site sent no sums: it {found.reason}.")
+        return found
+    others: list[Callable] = [survey, summary, sums.mask_key, assessment, conclusion]
+    return {each.__name__: each for each in others}[question](node, **request)
 
 
 def survey(node: NodeConfig, flags: Flags, cell: int) -> dict[str, Any]:
     """Its columns' names and types, from which the server settles one type for each."""
-    file, cell = OwnFile(node, flags), max(cell, node.cell)
-    table = file.read().table
+    file = OwnFile(node, flags)
+    reading = file.read()
+    admit_rows(node, Fingerprint.of(node, reading, with_values=False))
+    return survey_of(node, file, reading.table, max(cell, node.cell))
+
+
+def survey_of(node: NodeConfig, file: OwnFile, table: Table, cell: int) -> dict[str, Any]:
+    """The answer to `survey`, which the node does not remember."""
     log_findings(table.findings)
     kinds, attributes = file.columns(table)
     n, columns = len(table), {name: table.column(name) for name in kinds}
@@ -52,22 +78,8 @@ def survey(node: NodeConfig, flags: Flags, cell: int) -> dict[str, Any]:
     }
 
 
-def summary(node: NodeConfig, flags: Flags, config: DecisionConfig) -> ClientSummary:
-    return federate.summary(_client(node, flags, config), config)
-
-
-@one_thread()
-def local_statistics(
-    node: NodeConfig, flags: Flags, config: DecisionConfig, encoding: Encoding, **request: Any
-) -> Statistics:
-    client = _client(node, flags, config)
-    if not federate.summary(client, config).contributes:
-        raise Refusal("it has too few rows to send sums of them.")
-    if any(_READS.get(e["kind"], "") != config.kinds.get(e["column"]) for e in encoding):
-        raise Refusal("the server's encoding does not fit the columns that it summarised.")
-    # A group's counts would take the place of its own.
-    request["counts"] = None
-    return federate.local_statistics(client, config, encoding=encoding, **request)
+def summary(node: NodeConfig, flags: Flags, config: DecisionConfig, run: str) -> ClientSummary:
+    return federate.summary(own_rows(node, flags, config).client, config)
 
 
 @one_thread()
@@ -75,11 +87,19 @@ def assessment(
     node: NodeConfig, flags: Flags, config: DecisionConfig, run: str, **request: Any
 ) -> Assessment:
     """The whole assessment waits on disk for the last message, in case the node restarts."""
+    client, memory = own_rows(node, flags, config).client, RunMemory.load(node, run)
+    memory.fix("the models to test", [flags, config, sorted(request.items())])
+    rows = checked_rows(client, config)[0]
+    for model in filter(None, (request["federation"], request["without_largest"])):
+        check_encoding(model.encoding, config.kinds)
+        memory.withholds |= singles_out(model.raw_predictions(rows), persons_of(rows))
+    memory.private_key = ""  # The sums are over, and nobody is to unmask them later.
+    memory.save(node)
     # Its operator may name a score that the other sites lack.
     own = replace(config, current_score=node.options.get("current_score") or config.current_score)
-    assessed = decide.assessment(_client(node, flags, config), config=own, **request)
+    assessed = decide.assessment(client, config=own, **request)
     Decision(run, {node.client: assessed}, "").save(Path(node.folder, _PENDING))
-    return _disclosed(node, config, assessed)
+    return _disclosed(node, config, assessed, memory)
 
 
 def conclusion(
@@ -90,17 +110,17 @@ def conclusion(
     if not pending.is_file() or (decision := Decision.load(pending)).dataset != run:
         raise Refusal("another run has asked it in between. Run one at a time.")
     concluded = decide.conclusion(Client(node.client), decision.clients[node.client], borrowed)
-    file = OwnFile(node, flags)
-    own = file.read_for(config)
+    rows = own_rows(node, flags, config)
+    own = rows.reading
     concluded = replace(concluded, findings=[*concluded.findings, *own.findings])
     if node.out:
-        _publish(node, file, own, config, concluded)
+        _publish(node, rows.file, own, config, concluded)
     elif config.save_predictions:
         warn("The predictions are not saved, since this node has no --out.")
     pending.unlink()
     log_findings(each for each in concluded.findings if each not in own.table.findings)
     print(f"{node.client}: {concluded.result.text}", flush=True)
-    return _disclosed(node, config, concluded)
+    return _disclosed(node, config, concluded, RunMemory.load(node, run))
 
 
 def _publish(
@@ -118,10 +138,10 @@ def _publish(
     publish_site(decision, study, reading | {"attributes": attributes}, Path(node.out))
 
 
-def _disclosed(node: NodeConfig, config: DecisionConfig, assessed: Assessment) -> Assessment:
+def _disclosed(node: NodeConfig, config: DecisionConfig, assessed: Assessment, memory: RunMemory) -> Assessment:
     """The site's own sentences stay here, since they can name a small group."""
     result = assessed.result
-    if node.private or (result.n or 0) < max(node.cell, config.min_cell):
+    if node.private or memory.withholds or (result.n or 0) < max(node.cell, config.min_cell):
         withheld = ClientResult(
             client=result.client,
             fairness=result.fairness,
@@ -140,8 +160,3 @@ def _disclosed(node: NodeConfig, config: DecisionConfig, assessed: Assessment) -
     sent = replace(result.as_sent(), text=text)
     validation = assessed.validation.as_sent(max(node.cell, config.min_cell))
     return Assessment(sent, shared=assessed.shared, validation=validation)
-
-
-def _client(node: NodeConfig, flags: Flags, config: DecisionConfig) -> Client:
-    rows = OwnFile(node, flags).read_for(config).rows
-    return Client(node.client, table=lambda: rows, min_cell=node.cell)

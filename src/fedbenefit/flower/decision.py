@@ -1,13 +1,11 @@
 """The server's side of a decision whose rows stay on the nodes."""
 
-import uuid
 from collections.abc import Callable, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fedbenefit.config.loading import merge, validate
-from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.config.study import Study
 from fedbenefit.core.csvfiles import write_table
 from fedbenefit.core.errors import UserError, suggest, warn
@@ -15,21 +13,18 @@ from fedbenefit.core.files import write_text
 from fedbenefit.core.lock import hold
 from fedbenefit.core.manifest import writing
 from fedbenefit.core.names import listed
-from fedbenefit.data.agreement import disagreements
 from fedbenefit.data.inputs import decision_config
 from fedbenefit.data.values import key_of
 from fedbenefit.decision.stored import Decision
 from fedbenefit.flower.deciding import survey
 from fedbenefit.flower.jobs import Decide
 from fedbenefit.flower.own_file import study_of
+from fedbenefit.flower.sites import Ask, Sites, agreed
 from fedbenefit.pipeline import decide as stage
-from fedbenefit.pipeline.clients import Answer, Clients, Requests
-from fedbenefit.pipeline.federate import summary
 from fedbenefit.pipeline.newcomer import save_federation
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.report import html
 
-Ask = Callable[..., dict[str, Any]]
 Surveys = Mapping[str, Mapping[str, Any]]
 
 
@@ -38,27 +33,6 @@ class _Vote(NamedTuple):
     name: str
     kind: str
     constant: bool
-
-
-class _Sites(Clients):
-    """Nodes keep nothing in memory, so each message says how to read the file."""
-
-    dataset = "data"
-
-    def __init__(
-        self, names: Sequence[str], ask: Ask, flags: Mapping, config: DecisionConfig, warn: Callable
-    ) -> None:
-        self.names, self._ask, self._warn = list(names), ask, warn
-        self._common, self._run = {"flags": flags, "config": config}, uuid.uuid4().hex
-
-    def ask(self, question: Callable[..., Answer], requests: Requests) -> dict[str, Answer]:
-        is_stateful = question in (stage.assessment, stage.conclusion)
-        common = self._common | ({"run": self._run} if is_stateful else {})
-        answers = self._ask(question, {name: {**requests[name], **common} for name in requests})
-        if question is summary:
-            for text in _agreed({name: each.columns for name, each in answers.items()}):
-                self._warn(text)
-        return answers
 
 
 def decide(task: Decide, names: Sequence[str], ask: Ask, absent: Sequence[str] = ()) -> None:
@@ -75,9 +49,14 @@ def decide(task: Decide, names: Sequence[str], ask: Ask, absent: Sequence[str] =
     request = {"flags": task.flags, "cell": draft(task).decision.min_cell}
     surveys = ask(survey, dict.fromkeys(names, request))
     study = settled(task, surveys, record)
-    config = decision_config(study, _Sites.dataset)
-    sites = _Sites(names, ask, task.flags, config, record)
+    config = decision_config(study, Sites.dataset)
+    sites = Sites(names, ask, task, config, record)
     decision = stage.decide(sites, config, _objectives(task, study))
+    if unnamed := sites.without_levels(config):
+        record(
+            f"The sites name fewer than two levels of {listed(unnamed)}, so the "
+            "federation's model leaves that out. Declare the names with --levels COL=A,B."
+        )
     _write(decision, study, warnings, Path(task.out))
 
 
@@ -110,24 +89,16 @@ def settled(task: Decide, surveys: Surveys, warn: Callable[[str], None]) -> Stud
         for vote in cast:
             own = kind if vote.constant or vote.kind == "ignore" else vote.kind
             seen[vote.site][name] = {"kind": own, "levels": []}
-    _agreed(seen)
+    agreed(seen)
     has = [each["has"] for each in surveys.values()]
     for value in has[0] if None not in has else ():
         if not any(each.get(value) for each in has):
             warn(f"The value of {value} is rare or absent at every site. Is it spelt right?")
     attributes, reported = (surveys[ranked[0]][key] for key in ("attributes", "reported"))
     study = validate(merge(study_of(task.flags, attributes, kinds, reported), task.keys))
-    if not decision_config(study, _Sites.dataset).kinds:
+    if not decision_config(study, Sites.dataset).kinds:
         raise UserError("No column is left to learn from. Keep one with --number or --category.")
     return study
-
-
-def _agreed(columns: Mapping[str, Mapping[str, Any]]) -> list[str]:
-    """The differences that training can live with. Raises for the others."""
-    found = disagreements(columns)
-    if fatal := [each.text for each in found if each.fatal]:
-        raise UserError("\n".join(["The sites' files do not agree:", *fatal]))
-    return [each.text for each in found]
 
 
 def _objectives(task: Decide, study: Study) -> dict[str, str]:

@@ -111,7 +111,7 @@ class Member:
         raise Refusal("the server gave it counts that its group's members did not send.")
 
     def _key(self, other: str, purpose: str, context: str) -> bytes:
-        info = json.dumps(["fedbenefit", purpose, context]).encode()
+        info = json.dumps(["fedbenefit", purpose, context, *sorted([self.name, other])]).encode()
         return HKDF(SHA256(), length=32, salt=None, info=info).derive(self._secrets[other])
 
     def _tag(self, other: str, context: str, content: str) -> str:

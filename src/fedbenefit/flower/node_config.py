@@ -17,6 +17,7 @@ READ_FLAGS = (
 )
 """The options that say how a node reads its file for the decision. A server can set no others."""
 _DEFAULT_MIN_CELL = 10
+DEFAULT_MAX_ROUNDS = 500
 
 
 @contextmanager
@@ -50,6 +51,20 @@ class NodeConfig:
     """Where its own answer goes, if anywhere."""
     folder: str = ""
     """For the log of what it sends, and for what it keeps between messages."""
+    state: str = ""
+    """For what it remembers of its runs, if that is not to be in `folder`."""
+    key: str = ""
+    """The path of its private key, if it has one."""
+    peers: Mapping[str, str] = field(default_factory=dict)
+    """The public keys that its operator has pinned, by site."""
+    max_rounds: int = DEFAULT_MAX_ROUNDS
+    """How many different questions of a decision it answers in 24 hours."""
+    allow_similar_rows: bool = False
+    """Whether it answers on rows that differ from an earlier run's by a few people."""
+    allow_new_group: bool = False
+    """Whether it sends sums in another group than before."""
+    decide_only: bool = False
+    """Whether it refuses `flower run`."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """The operator's own, among `READ_FLAGS`."""
 

@@ -47,7 +47,12 @@ class ConnectedNodes:
     """
 
     def __init__(
-        self, grid: NonBlockingGrid, names: Sequence[str], policy: WaitPolicy, check: Callable[[], None], has_keys: bool = False
+        self,
+        grid: NonBlockingGrid,
+        names: Sequence[str],
+        policy: WaitPolicy,
+        check: Callable[[], None],
+        has_keys: bool = False,
     ) -> None:
         self.grid, self.policy, self.check, self.has_keys = grid, policy, check, has_keys
         self.node_ids: dict[str, int] = {}
@@ -61,7 +66,9 @@ class ConnectedNodes:
                 f"or raise `--wait`. Other nodes: {', '.join(self._others) or 'none'}."
             )
 
-    def ask(self, question: Callable, requests: Requests, optional: Collection[str] = ()) -> dict[str, Any]:
+    def ask(
+        self, question: Callable, requests: Requests, optional: Collection[str] = ()
+    ) -> dict[str, Any]:
         """Put a question to clients. One is asked again if a message is lost, or if it reconnects.
 
         Parameters
@@ -103,7 +110,9 @@ class ConnectedNodes:
                 answers[name] = _lost(name, problem, optional)
             unanswered = {name: unanswered[name] for name in unanswered if name not in answers}
 
-    def _exchange(self, requests: Mapping[str, Request], optional: Collection[str]) -> dict[str, Any]:
+    def _exchange(
+        self, requests: Mapping[str, Request], optional: Collection[str]
+    ) -> dict[str, Any]:
         """The answers of the clients that stayed connected."""
         unsent = list(requests)
         names = {self.node_ids[name]: name for name in requests}

@@ -57,12 +57,16 @@ def _work(job: Job, grid: NonBlockingGrid, folder: Path) -> Any:
         return _run_task(job, grid, folder, progress)
 
 
-def _run_task(job: Job, grid: NonBlockingGrid, folder: Path, progress: Callable[[str], None]) -> Any:
+def _run_task(
+    job: Job, grid: NonBlockingGrid, folder: Path, progress: Callable[[str], None]
+) -> Any:
     def check() -> None:
         if not (folder / JOB).exists():
             raise UserError("The command that started this run has stopped.")
 
-    def ask(question: Callable, requests: Requests, optional: Collection[str] = ()) -> dict[str, Any]:
+    def ask(
+        question: Callable, requests: Requests, optional: Collection[str] = ()
+    ) -> dict[str, Any]:
         round = next(iter(requests.values())).get("round")
         if round is not None:
             progress(f"Round {round + 1}")

@@ -18,6 +18,7 @@ from pathlib import Path
 import httpx
 from flwr.app import Context, Message, RecordDict
 
+from fedbenefit.core.boosting import lightgbm
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import atomic
 from fedbenefit.flower import adapter, client_app
@@ -56,8 +57,10 @@ def _run(session: NodeSession, node: NodeConfig) -> None:
     """Serve until interrupted, or raise why the node cannot."""
     if not node.encoded:
         # They take seconds to import, for which no run should wait.
-        for module in ("fedbenefit.flower.deciding", "fedbenefit.pipeline.publish", "lightgbm"):
-            importlib.import_module(module)
+        for module in ("flower.deciding", "pipeline.publish", "report.site"):
+            importlib.import_module(f"fedbenefit.{module}")
+        with suppress(UserError):  # Only a decision needs it, and that will say so.
+            lightgbm()
     session.wait_for_superlink()
     session.end_previous()
     try:

@@ -5,7 +5,7 @@ only its result comes back.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
@@ -19,6 +19,8 @@ from fedbenefit.runtimes.client import TrainingClient
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from fedbenefit.config.specs import DecisionConfig
 
 Answer = TypeVar("Answer")
 Requests = Mapping[str, Mapping[str, Any]]
@@ -58,8 +60,9 @@ class Clients(ABC):
     groups: dict[str, list[str]]
     encodings: Mapping[str, list[dict[str, Any]]]
     synthetic = False
-    forms_groups = False
-    """Whether `sum` can total a group without showing its members' parts to anybody else."""
+    findings: Sequence[Finding] = ()
+    dropped: Collection[str] = ()
+    """The contributors that were lost or have declined. `sum` gives no total for them."""
 
     @abstractmethod
     def ask(self, question: Callable[..., Answer], requests: Requests) -> dict[str, Answer]:
@@ -85,6 +88,10 @@ class Clients(ABC):
             totals[name] = answer
         return totals
 
+    def level_names(self, members: Sequence[str], config: "DecisionConfig") -> dict[str, list[str]]:
+        """By column, the levels that may be common in a group. Names cannot be summed."""
+        return {}
+
 
 class _InThisProcess(Clients):
     by_name: dict[str, Client]
@@ -102,8 +109,6 @@ class _InThisProcess(Clients):
 
 class LocalTables(_InThisProcess):
     """The clients of one table that has the column CLIENT."""
-
-    forms_groups = True
 
     def __init__(
         self,
@@ -123,9 +128,16 @@ class LocalTables(_InThisProcess):
         self.by_name = {str(c): Client(str(c), table=partial(rows.take, places[c])) for c in places}
         self.names = list(self.by_name)
 
-    def pooled(self, name: str, members: Sequence[str]) -> Client:
-        """One client with the rows of several."""
-        return Client(name, table=lambda: self._rows[self._rows[CLIENT].isin(members)])
+    def level_names(self, members: Sequence[str], config: "DecisionConfig") -> dict[str, list[str]]:
+        # Imported here, because training can do without pandas.
+        from fedbenefit.data.facts import facts_of
+
+        rows = self._rows[self._rows[CLIENT].isin(members)]
+        return {
+            name: facts_of(rows[name], kind, config.min_cell)["levels"]
+            for name, kind in config.kinds.items()
+            if kind == "category"
+        }
 
 
 class LocalClients(_InThisProcess):

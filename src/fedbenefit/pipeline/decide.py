@@ -24,8 +24,9 @@ from fedbenefit.decision.predictions import out_of_fold
 from fedbenefit.decision.stored import Decision
 from fedbenefit.decision.untested import federation_as_saved
 from fedbenefit.decision.verdicts import with_verdict
-from fedbenefit.pipeline.clients import Client, Clients, LocalTables
-from fedbenefit.pipeline.federate import checked_rows, federate, summary
+from fedbenefit.pipeline.checked import checked_rows
+from fedbenefit.pipeline.clients import Client, Clients
+from fedbenefit.pipeline.federate import federate, summary
 from fedbenefit.pipeline.newcomer import load_federation
 from fedbenefit.pipeline.validate import validated
 from fedbenefit.report.explanations import explained
@@ -87,9 +88,7 @@ def decide(clients: Clients, config: DecisionConfig, objectives: Mapping[str, st
         conclusion,
         {name: {"assessed": assessments[name], "borrowed": borrowed[name]} for name in assessments},
     )
-    findings = list(federation.findings)
-    if isinstance(clients, LocalTables):
-        findings += clients.findings
+    findings = [*federation.findings, *clients.findings]
     model = federation_as_saved(federation.model, goal) if federation.model else None
     consortium = None
     if federation.model:

@@ -5,19 +5,16 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.findings import Finding
 from fedbenefit.core.rows import width_of
-from fedbenefit.data.checks.client import repaired
 from fedbenefit.data.encoding import Encoding, encode
 from fedbenefit.decision.convergence import convergence_findings
 from fedbenefit.decision.families import Family
-from fedbenefit.decision.federation.contributors import form_groups
+from fedbenefit.decision.federation.contributors import as_member
 from fedbenefit.decision.federation.disclosure import (
     ClientSummary,
-    merged_encoding,
     summarise,
 )
 from fedbenefit.decision.federation.fit import (
@@ -35,13 +32,14 @@ from fedbenefit.decision.federation.reversal import reversal_finding, reversed_c
 from fedbenefit.decision.federation.statistics import HessianKind, LocalObjective, Statistics
 from fedbenefit.decision.federation.suppression import (
     GroupCounts,
-    member_counts,
     suppress,
     suppress_in_group,
 )
 from fedbenefit.decision.goal import unscaled_family
 from fedbenefit.decision.partners import MOST_PARTNERS, Members, models_without_each
-from fedbenefit.pipeline.clients import Client, Clients, Contributors, LocalTables
+from fedbenefit.pipeline.checked import checked_rows
+from fedbenefit.pipeline.clients import Client, Clients
+from fedbenefit.pipeline.groups import Group, groups_and_encoding
 
 _TWO_SITES = Finding(
     check="one_partner",
@@ -77,27 +75,45 @@ def federate(
     clients: Clients, config: DecisionConfig, family: Family, summaries: Mapping[str, ClientSummary]
 ) -> Federation:
     """Fit the model of all contributors, and for each client in `summaries` that of the others."""
-    sizes = {name: each.n or 0 for name, each in summaries.items() if each.contributes}
-    largest_first = sorted(sizes, key=lambda name: (-sizes[name], name))
-    groups = form_groups(summaries, config.min_cell) if clients.forms_groups else {}
-    contributors = {name: (name,) for name in sizes} | groups
-    encoding = merged_encoding(
-        {**summaries, **_summaries_of(groups, clients, config)}, config.kinds
-    )
+    groups, encoding = groups_and_encoding(clients, config, family, summaries)
+    while True:
+        try:
+            return _federation(clients, config, family, summaries, groups, encoding)
+        except _ContributorDropped:
+            continue
+
+
+class _ContributorDropped(Exception):
+    """The fit must start again without it."""
+
+
+def _federation(
+    clients: Clients,
+    config: DecisionConfig,
+    family: Family,
+    summaries: Mapping[str, ClientSummary],
+    groups: Mapping[str, Group],
+    encoding: Encoding,
+) -> Federation:
     if not (width := width_of(encoding)):
         return Federation([], "")
-    request = {"config": config, "family": family, "encoding": encoding}
-    counts = clients.sum(group_counts, dict.fromkeys(groups, request), groups) if groups else {}
-    for name, total in counts.items():
-        if total.pass_the_rules(width, config.min_cell):
-            sizes[name] = int(total.people)
+    large = {name: each.n or 0 for name, each in summaries.items() if each.contributes}
+    largest_first = sorted(large, key=lambda name: (-large[name], name))
+    sizes = large | {name: group.people for name, group in groups.items()}
+    sizes = {name: size for name, size in sizes.items() if name not in clients.dropped}
+    contributors = {name: groups[name].members if name in groups else (name,) for name in sizes}
+    request = {"config": config, "family": family, "encoding": encoding, "counts": None}
+    of_groups = {name: {"config": g.config, "counts": g.counts} for name, g in groups.items()}
 
     def ask(points: Mapping[str, Point], hessian: HessianKind) -> dict[str, Statistics]:
         requests = {
-            name: {**request, "point": point, "hessian": hessian, "counts": counts.get(name)}
+            name: {**request, "point": point, "hessian": hessian, **of_groups.get(name, {})}
             for name, point in points.items()
         }
-        return clients.sum(local_statistics, requests, contributors)
+        totals = clients.sum(local_statistics, requests, contributors)
+        if len(totals) < len(requests):
+            raise _ContributorDropped
+        return totals
 
     findings = []
     if len(sizes) >= 3:
@@ -154,37 +170,12 @@ def _fit(ask: Round, encoding: Encoding, sets: set[Members]) -> dict[Members, Fe
     }
 
 
-def _summaries_of(
-    groups: Contributors, clients: Clients, config: DecisionConfig
-) -> dict[str, ClientSummary]:
-    if not isinstance(clients, LocalTables):
-        return {}
-    return {
-        name: summary(clients.pooled(name, members), config) for name, members in groups.items()
-    }
-
-
-def checked_rows(client: Client, config: DecisionConfig) -> tuple[pd.DataFrame, list[Finding]]:
-    """The client's rows without wild values and with copies marked, and what was found."""
-    if client.cache.get("kinds") is not config.kinds:
-        client.cache["checked"] = repaired(client.table(), config.kinds, client.name)
-        client.cache["kinds"] = config.kinds
-    return client.cache["checked"]
-
-
 def summary(client: Client, config: DecisionConfig) -> ClientSummary:
     """Question: the counts, levels and scales that are not too small to give."""
     rows = checked_rows(client, config)[0]
     min_cell = max(config.min_cell, client.min_cell)
-    return summarise(rows, config.kinds, min_cell, unscaled_family(config))
-
-
-def group_counts(
-    client: Client, config: DecisionConfig, family: Family, encoding: Encoding
-) -> GroupCounts:
-    """Question for a group's member, whose answer is only ever seen in the group's total."""
-    rows = checked_rows(client, config)[0]
-    return member_counts(encode(rows, encoding), encoding, family, family.outcome(rows))
+    found = summarise(rows, config.kinds, min_cell, unscaled_family(config))
+    return found if found.contributes else as_member(found)
 
 
 def local_statistics(
@@ -197,6 +188,17 @@ def local_statistics(
     counts: GroupCounts | None,
 ) -> Statistics:
     """Question: the loss, gradient and Hessian at a point. A group's member gets its `counts`."""
+    return objective_of(client, config, family, encoding, counts).statistics(*point, hessian)
+
+
+def objective_of(
+    client: Client,
+    config: DecisionConfig,
+    family: Family,
+    encoding: Encoding,
+    counts: GroupCounts | None,
+) -> LocalObjective:
+    """The client's loss, on inputs without small cells."""
     if client.cache.get("encoding") is not encoding:
         rows, min_cell = checked_rows(client, config)[0], max(config.min_cell, client.min_cell)
         inputs, outcome = encode(rows, encoding), family.outcome(rows)
@@ -206,4 +208,4 @@ def local_statistics(
             suppress(inputs, encoding, outcome.persons, min_cell)
         client.cache["objective"] = LocalObjective(inputs, outcome, family)
         client.cache["encoding"] = encoding
-    return client.cache["objective"].statistics(*point, hessian)
+    return client.cache["objective"]

@@ -81,7 +81,9 @@ def run_task(options: argparse.Namespace, clients: Sequence[str], task: "Compare
         reply_timeout=options.timeout,
         allow_absent=options.allow_absent,
     )
-    job = Job(clients=clients, task=task, cwd=str(Path.cwd()), policy=policy, has_keys=bool(options.ca))
+    job = Job(
+        clients=clients, task=task, cwd=str(Path.cwd()), policy=policy, has_keys=bool(options.ca)
+    )
     with Processes() as processes:
         address = Address(options.superlink, options.ca)
         submit(job, address, processes, progress=lambda line: print(line, flush=True))

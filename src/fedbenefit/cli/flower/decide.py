@@ -1,6 +1,7 @@
 """`fedbenefit flower decide`: should each site join? No row leaves a site."""
 
 import argparse
+import csv
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,13 @@ def add_command(commands: Any) -> None:
         "--client", metavar="COL", help="a column that names the site, which the model must not see"
     )
     add("--min-cell", metavar="N", type=whole_number, help="the least for all sites (default: 10)")
+    add(
+        "--levels",
+        metavar="COL=A,B",
+        action="append",
+        default=[],
+        help="names of a category's levels, for those that no site has often enough to name",
+    )
     add_wait_options(parser)
     add_question_options(parser)
 
@@ -52,9 +60,22 @@ def task_of(options: argparse.Namespace) -> tuple[list[str], Any]:
     if options.min_cell:
         keys["decision"] = keys.get("decision", {}) | {"min_cell": options.min_cell}
     flags = {key: vars(options)[key] for key in READ_FLAGS}
-    task = Decide(flags=flags, keys=keys, objectives=objectives, out=str(options.out.resolve()))
+    out, levels = str(options.out.resolve()), _levels(options.levels)
+    task = Decide(flags=flags, keys=keys, objectives=objectives, out=out, levels=levels)
     draft(task)
     return names, task
+
+
+def _levels(texts: list[str]) -> dict[str, list[str]]:
+    levels: dict[str, list[str]] = {}
+    for text in texts:
+        column, _, listed = " ".join(text.splitlines()).partition("=")
+        # As in a header line, a name with a comma stands in double quotes.
+        names = [name.strip() for name in next(csv.reader([listed], skipinitialspace=True))]
+        if not (column.strip() and any(names)):
+            raise UserError(f"--levels takes COLUMN=A,B, as in ward=eyes,lung, not {text!r}.")
+        levels.setdefault(column.strip(), []).extend(names)
+    return levels
 
 
 def _decide(options: argparse.Namespace) -> int:

@@ -33,12 +33,32 @@ def add_command(commands: Any) -> None:
     add("--private", action="store_true", help="keep its answer to itself; needs --out")
     add("-n", "--dry-run", action="store_true", help="print what would leave, and send nothing")
     add("--label", metavar="COL", help="for a dry run, or if the server's has another name here")
+    add = node.add_argument_group("limits on what it is asked").add_argument
+    add(
+        "--peers",
+        type=Path,
+        metavar="DIR",
+        help="the other sites' public keys, as NAME.key.pub. It then joins only groups of those",
+    )
+    add(
+        "--max-rounds",
+        type=whole_number,
+        metavar="N",
+        help="how many different questions of a decision it answers in 24 hours (default: 500)",
+    )
+    add(
+        "--allow-similar-rows",
+        action="store_true",
+        help="answer though its rows differ from an earlier run's by under --min-cell people",
+    )
+    add("--allow-new-group", action="store_true", help="send sums in another group than before")
+    add("--decide-only", action="store_true", help="refuse `flower run`, which masks nothing")
     add_column_options(node)
 
 
 def node_config_of(options: argparse.Namespace) -> Any:
     from fedbenefit.core.files import slug
-    from fedbenefit.flower.node_config import READ_FLAGS, NodeConfig
+    from fedbenefit.flower.node_config import DEFAULT_MAX_ROUNDS, READ_FLAGS, NodeConfig
 
     if options.private and not (options.out or options.dry_run):
         raise UserError("With --private, only --out DIR gets this site's answer. Add it.")
@@ -46,6 +66,13 @@ def node_config_of(options: argparse.Namespace) -> Any:
         if vars(options)[key] and not options.dry_run:
             flag = f"--{key.replace('_', '-')}"
             raise UserError(f"The server sets {flag}. At a node, it is only for --dry-run.")
+    peers = {}
+    if options.peers:
+        from fedbenefit.flower.keys import read_public_keys
+
+        if options.insecure:
+            raise UserError("--peers needs the sites' keys. Give --ca in place of --insecure.")
+        peers = read_public_keys(options.peers)
     if options.out:
         from fedbenefit.core.manifest import Manifest
         from fedbenefit.pipeline.publish import SITE_FILES
@@ -59,6 +86,12 @@ def node_config_of(options: argparse.Namespace) -> Any:
         min_cell=options.min_cell,
         private=options.private,
         out=out,
+        key=str(options.key.resolve()) if options.key else "",
+        peers=peers,
+        max_rounds=options.max_rounds or DEFAULT_MAX_ROUNDS,
+        allow_similar_rows=options.allow_similar_rows,
+        allow_new_group=options.allow_new_group,
+        decide_only=options.decide_only,
         folder=out or str(flower_home(f"node-{slug(options.client)}")),
         options={
             key: value for key in READ_FLAGS if key != "client" and (value := vars(options)[key])

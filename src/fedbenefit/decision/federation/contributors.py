@@ -4,6 +4,8 @@ A group sends one total, and the disclosure rules apply to that total.
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,52 @@ from fedbenefit.decision.federation.disclosure import (
 from fedbenefit.decision.federation.fit import MAX_FOLDS
 
 _ASSUMED_RARER_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class MemberCount:
+    """A group's first total. With too few such members, any further sum would be one's own."""
+
+    informative: np.ndarray
+    """The members that have both outcomes. No other adds to a gradient."""
+
+    def is_enough(self) -> bool:
+        return bool(self.informative >= MIN_MEMBERS)
+
+
+@dataclass(frozen=True)
+class GroupSize:
+    """A group's second total."""
+
+    people: np.ndarray
+    """Of the members that have both outcomes."""
+    by_class: np.ndarray
+    """Over all members, as the intercept's sums are. A difference would show the others' own."""
+
+    def is_enough(self, min_cell: int, width: int = 0) -> bool:
+        return bool(self.people >= max(MIN_PEOPLE, width) and self.by_class.min() >= min_cell)
+
+
+def as_member(summary: ClientSummary) -> ClientSummary:
+    """A small client's summary, with its figures rounded coarsely.
+
+    Subtracted from its group's total, precise ones would leave those of the smallest member.
+    """
+    step = max(summary.min_cell, 1)
+    return replace(
+        summary,
+        positives=summary.positives and step * round(summary.positives / step),
+        columns={name: _coarse(facts) for name, facts in summary.columns.items()},
+        outcome=_coarse(summary.outcome),
+    )
+
+
+def _coarse(facts: dict[str, Any]) -> dict[str, Any]:
+    """To between a quarter and a half of the standard deviation, which still shows another unit."""
+    if "sd" not in facts:
+        return facts
+    step = 2.0 ** (int(np.floor(np.log2(facts["sd"]))) - 1)
+    return facts | {key: step * round(facts[key] / step) for key in ("mean", "sd")}
 
 
 def form_groups(
@@ -32,7 +80,8 @@ def form_groups(
         return {}
     people = sum(sizes.values())
     needed = max(MIN_PEOPLE, expected_width(summaries.values()))
-    ample = max(1.5 * needed, 2.5 * min_cell / _rarer_share(summaries))
+    strictest = max(min_cell, *(summaries[name].min_cell for name in sizes))
+    ample = max(1.5 * needed, 2.5 * strictest / _rarer_share(summaries))
     count = min(int(people // ample), len(sizes) // (MIN_MEMBERS + 1), MAX_FOLDS)
     has_large = len(sizes) < len(summaries)
     if not has_large and people >= 2 * needed and len(sizes) >= 2 * MIN_MEMBERS:

@@ -34,6 +34,8 @@ class ClientSummary:
     contributes: bool
     outcome: dict[str, Any] = field(default_factory=dict)
     """For a number, its `n`, `mean` and `sd`."""
+    min_cell: int = 0
+    """The minimum cell size that it keeps to, and that its group must keep to."""
 
 
 def summarise(
@@ -54,6 +56,7 @@ def summarise(
         columns=columns,
         contributes=contributes,
         outcome={} if family.has_decisions else _facts(rows[LABEL], "number", persons, min_cell),
+        min_cell=min_cell,
     )
 
 

@@ -53,6 +53,11 @@ class LocalObjective:
         gradient = (self._x.T @ profile.gradient.T).T.astype(float)
         return Statistics(profile.loss, sums, gradient, hessians)
 
+    def information(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's weight in the Hessian, by [model, row], and each row's person."""
+        raw = np.ascontiguousarray((self._x @ coefficients.T.astype(np.float32)).T)
+        return self._family.profile_loss(self._outcome, raw).hessian, self._outcome.persons
+
     def _hessians(self, raw: np.ndarray, by_row: np.ndarray, kind: HessianKind) -> np.ndarray:
         x, (n, width) = self._x.astype(float), self._x.shape
         if kind == "diagonal":

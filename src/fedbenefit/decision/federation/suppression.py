@@ -13,12 +13,7 @@ import numpy as np
 from fedbenefit.core.rows import Inputs, slots_of
 from fedbenefit.data.encoding import Encoding
 from fedbenefit.decision.families import Family
-from fedbenefit.decision.federation.disclosure import (
-    MIN_MEMBERS,
-    MIN_PEOPLE,
-    modes,
-    people_by_code,
-)
+from fedbenefit.decision.federation.disclosure import modes, people_by_code
 from fedbenefit.decision.outcome import Outcome
 
 _WILD = 15  # in standard deviations
@@ -28,21 +23,11 @@ _WILD = 15  # in standard deviations
 class GroupCounts:
     """People, as sums over the members that have both outcomes. No other adds to a gradient."""
 
-    members: np.ndarray
     people: np.ndarray
-    by_class: np.ndarray
-    """Over all members, as the intercept's sums are. A difference would show the others' own."""
     by_slot: np.ndarray
     """With each level or bin."""
     varying: np.ndarray
     """For each number, those who differ from their client's commonest value in their bin."""
-
-    def pass_the_rules(self, width: int, min_cell: int) -> bool:
-        return bool(
-            self.members >= MIN_MEMBERS
-            and self.people >= max(MIN_PEOPLE, width)
-            and self.by_class.min() >= min_cell
-        )
 
 
 def member_counts(
@@ -58,9 +43,7 @@ def member_counts(
         differs = (values != modes(values, bins)) & (np.abs(values) <= _WILD)
         varying.append(len(np.unique(persons[differs])))
     return GroupCounts(
-        members=np.array(is_counted),
         people=np.array(is_counted * outcome.n_people),
-        by_class=np.array(family.disclosed_counts(outcome)),
         by_slot=is_counted * by_slot[:-1],
         varying=is_counted * np.array(varying, int),
     )
