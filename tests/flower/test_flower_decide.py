@@ -3,63 +3,27 @@
 import json
 import re
 from dataclasses import replace
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from flower_nodes import decided, federate, node
 
 import fedbenefit
-from fedbenefit.cli import build_parser, main
+from fedbenefit.cli import main
 from fedbenefit.cli.answers import print_decision
-from fedbenefit.cli.flower.decide import task_of
-from fedbenefit.cli.flower.node import node_config_of
 from fedbenefit.config.federation import read_federation
-from fedbenefit.core.csvfiles import read_table
 from fedbenefit.core.errors import Refusal, UserError
 from fedbenefit.core.rows import slots_of
 from fedbenefit.flower.answers import answer
-from fedbenefit.flower.decision import decide
-from fedbenefit.flower.node_config import NodeConfig
-from fedbenefit.flower.sent import as_json, record
+from fedbenefit.flower.sent import as_json
 from fedbenefit.flower.table import load_rows
-from fedbenefit.flower.wire import pack, unpack
+from fedbenefit.flower.wire import pack
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SIZES = {"north": 260, "south": 150, "east": 120, "west": 110, "isle": 25}
 ASKED = ["--label", "ill", "--sensitive", "sex", "--person", "who"]
-
-
-def node(file, name, *options):
-    out = ["--out", str(Path(file).parent / name)]
-    words = ["flower", "node", str(file), "--client", name, *out, *options]
-    return node_config_of(build_parser().parse_args(words))
-
-
-def federate(sites, out, *options):
-    """Returns each round, as the question and each site's request and answer."""
-    words = ["flower", "decide", "--insecure", "--superlink", "127.0.0.1:1", "--out", str(out)]
-    names, task = task_of(
-        build_parser().parse_args([*words, "--clients", ",".join(sites), *options])
-    )
-    rounds = []
-
-    def ask(question, requests):
-        rounds.append((question.__name__, {}))
-        for name, request in requests.items():
-            site = NodeConfig.from_json(sites[name].to_json())
-            found = answer(site, question.__name__, pack(request))
-            record(site, question.__name__, found)
-            rounds[-1][1][name] = request, unpack(pack(found))
-        return {name: unpack(pack(found)) for name, (_, found) in rounds[-1][1].items()}
-
-    decide(unpack(pack(task)), names, ask)
-    return rounds
-
-
-def decided(folder):
-    return read_table(Path(folder) / "tables" / "decision.csv").set_index("client")
 
 
 @pytest.fixture(scope="module")

@@ -9,26 +9,25 @@ from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.errors import Refusal, warn
 from fedbenefit.core.findings import log_findings
 from fedbenefit.core.parallel import one_thread
-from fedbenefit.data.table.table import Table
 from fedbenefit.data.table.kinds import units_of
 from fedbenefit.data.table.reader import Reading
+from fedbenefit.data.table.table import Table
 from fedbenefit.decision.assessment import Assessment
 from fedbenefit.decision.borrowing import Borrowed
 from fedbenefit.decision.federation.disclosure import ClientSummary
-from fedbenefit.decision.federation.statistics import Statistics
+from fedbenefit.decision.outcome import persons_of
 from fedbenefit.decision.results import WITHHELD, ClientResult
 from fedbenefit.decision.stored import Decision
-from fedbenefit.decision.outcome import persons_of
 from fedbenefit.flower import sums
 from fedbenefit.flower.history import Fingerprint, admit_rows
 from fedbenefit.flower.limits import check_encoding, singles_out
 from fedbenefit.flower.memory import RunMemory, spend_round
 from fedbenefit.flower.messages import Declined
-from fedbenefit.flower.own_rows import Flags, own_rows
-from fedbenefit.pipeline.checked import checked_rows
 from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.own_file import OwnFile, study_of
+from fedbenefit.flower.own_rows import Flags, own_rows
 from fedbenefit.pipeline import decide, federate
+from fedbenefit.pipeline.checked import checked_rows
 from fedbenefit.pipeline.clients import Client
 from fedbenefit.report.terms import VERDICTS
 
@@ -138,7 +137,9 @@ def _publish(
     publish_site(decision, study, reading | {"attributes": attributes}, Path(node.out))
 
 
-def _disclosed(node: NodeConfig, config: DecisionConfig, assessed: Assessment, memory: RunMemory) -> Assessment:
+def _disclosed(
+    node: NodeConfig, config: DecisionConfig, assessed: Assessment, memory: RunMemory
+) -> Assessment:
     """The site's own sentences stay here, since they can name a small group."""
     result = assessed.result
     if node.private or memory.withholds or (result.n or 0) < max(node.cell, config.min_cell):

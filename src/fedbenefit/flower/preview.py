@@ -17,7 +17,9 @@ from fedbenefit.flower.sent import as_json
 from fedbenefit.pipeline import federate
 from fedbenefit.pipeline.clients import Client
 
-_INTERCEPT = "With them go sums for the intercept, among which are its rows and its outcomes' total."
+_INTERCEPT = (
+    "With them go sums for the intercept, among which are its rows and its outcomes' total."
+)
 
 
 def preview(node: NodeConfig) -> Iterator[str]:

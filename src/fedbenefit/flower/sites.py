@@ -113,7 +113,7 @@ class Sites(Clients):
         new = [name for name in groups if groups[name][0] not in self._keys]
         members = [member for name in new for member in groups[name]]
         self._members.update(members)
-        self._keys |= self._exchange(sums.mask_key, dict.fromkeys(members, {"run": self._run}))
+        self._keys |= self._exchange(sums.mask_key, {n: {"run": self._run} for n in members})
         for name in new:
             self._drop_if_incomplete(name, {member: self._keys[member] for member in groups[name]})
 
