@@ -71,6 +71,11 @@ def serve(folder, *, faults=(), seen=None):
 class _Proxy(BaseHTTPRequestHandler):
     def do_POST(self):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.server.swallow(self.path):
+            self.send_response(200)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+            return
         with suppress(ConnectionError), closing(HTTPConnection(*self.server.target)) as target:
             target.request(self.command, self.path, sent, dict(self.headers))
             response = target.getresponse()
@@ -94,10 +99,11 @@ def proxy(port):
     """Yield a server that passes requests on to a port of 127.0.0.1.
 
     Its `fault` gets each path and response body. It may return "drop", to lose that response, or
-    another HTTP status for it.
+    another HTTP status for it. Its `swallow` gets each path, and may keep that request back.
     """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Proxy) as server:
         server.target, server.fault = ("127.0.0.1", port), lambda path, body: None
+        server.swallow = lambda path: False
         thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
         thread.start()
         try:

@@ -70,7 +70,7 @@ def test_a_decision_survives_repeated_questions_and_an_absent_site(site, tmp_pat
     names, task = task_of(build_parser().parse_args([*words.split(), str(tmp_path / "server")]))
     asked = []
 
-    def twice(question, requests):
+    def twice(question, requests, optional):
         asked.append(question.__name__)
         found = {}
         for name, request in requests.items():

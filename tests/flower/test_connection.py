@@ -81,6 +81,20 @@ def test_a_run_survives_a_lost_response_to_each_call(link, site):
     assert not lose and not site.node.stopped
 
 
+def test_a_reply_that_is_announced_but_never_uploaded_is_asked_for_again(link, site):
+    # As if the node were killed in between: the uploads of its second reply go nowhere.
+    announced = []
+
+    def swallow(path):
+        announced.extend(["reply"] if path.endswith("push-messages") else [])
+        return path.endswith("push-object") and len(announced) == 2
+
+    site.proxy.swallow = swallow
+    # Flower itself would wait 180 s for them, which is longer than this run's time-out.
+    np.testing.assert_allclose(train(link), InProcess(CLIENTS).run(TRAININGS), rtol=0, atol=1e-5)
+    assert len(announced) > 4
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_a_full_disk_ends_the_run_and_the_node_goes_on(link, site, tmp_path):
     (tmp_path / "sent.jsonl").symlink_to("/dev/full")

@@ -14,6 +14,7 @@ import fedbenefit
 from fedbenefit.cli import main
 from fedbenefit.cli.answers import print_decision
 from fedbenefit.config.federation import read_federation
+from fedbenefit.core.csvfiles import read_table
 from fedbenefit.core.errors import Refusal, UserError
 from fedbenefit.core.rows import slots_of
 from fedbenefit.flower.answers import answer
@@ -157,17 +158,19 @@ def test_a_private_site_alone_gets_its_answer(run, tmp_path):
 
 def test_a_node_keeps_its_own_rules_whatever_the_server_asks(run):
     request = next(m for question, m in run.rounds if question == "local_statistics")["south"][0]
-    lax = request | {"config": replace(request["config"], min_cell=1)}
+    lax = request | {"config": replace(request["config"], min_cell=1), "run": "lax"}
+    request = request | {"run": "usual"}
     usual, found = (
         answer(run.sites["south"], "local_statistics", pack(each)) for each in (request, lax)
     )
     np.testing.assert_array_equal(found.hessian, usual.hessian)
+    lax |= {"round": 99}
     for site in (run.sites["isle"], replace(run.sites["south"], min_cell=100)):
         with pytest.raises(Refusal, match="too few rows"):
             answer(site, "local_statistics", pack(lax))
     of_labels = [{"column": "dose", "kind": "category", "levels": ["5"]}]
     with pytest.raises(Refusal, match="does not fit"):
-        answer(run.sites["south"], "local_statistics", pack(request | {"encoding": of_labels}))
+        answer(run.sites["south"], "local_statistics", pack(lax | {"encoding": of_labels}))
 
 
 @pytest.mark.parametrize(
@@ -189,7 +192,9 @@ def test_files_that_disagree_stop_the_run_and_no_cell_is_quoted(frames, tmp_path
 
 
 def test_a_mistyped_column_stops_the_run(run, tmp_path):
-    sites = {name: replace(run.sites[name], folder="") for name in ("north", "south")}
+    sites = {
+        name: replace(run.sites[name], folder=str(tmp_path / name)) for name in ("north", "south")
+    }
     with pytest.raises(UserError, match="No site has the column 'dosis'"):
         federate(sites, tmp_path, *ASKED, "--ignore", "dosis")
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
@@ -109,10 +110,10 @@ def test_so_they_do_for_the_other_outcomes(sites, tmp_path, outcome):
 
 
 def test_without_a_large_site_the_server_declares_the_levels(tmp_path):
-    rows = patients({f"s{i}": 12 for i in range(12)})
+    rows = patients({f"s{i}": 12 for i in range(8)})
     sites = nodes_of(rows, "site", tmp_path)
-    federate(sites, tmp_path / "server", *ASKED)
-    assert "Declare the names with --levels" in (tmp_path / "server" / "warnings.txt").read_text()
+    with pytest.warns(UserWarning, match="Declare the names with --levels"):
+        federate(sites, tmp_path / "server", *ASKED, until="member_count")
     rounds = federate(sites, tmp_path / "server", *ASKED, "--levels", "Ward=eyes,lung,skin,none")
     assert_same(tmp_path, on_one_machine(rows, label="ill"))
     encoding = dict(rounds)["local_statistics"]["s0"][0]["encoding"]
@@ -217,17 +218,25 @@ def test_a_group_with_one_informative_member_sends_only_that_count(tmp_path):
         answer(sites["a"], "group_size", pack(counted["a"][0] | {"round": 99, "shares": shares}))
 
 
-def last_sums(sites, folder, name="a"):
-    """The last request and answer of a run that is left before its end."""
-    return dict(federate(sites, folder / "server", *ASKED, until="assessment"))["local_statistics"][
-        name
-    ]
+@pytest.fixture(scope="module")
+def _fitted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fitted")
+    sites = nodes_of(patients(), "site", folder)
+    rounds = federate(sites, folder / "server", *ASKED, until="assessment")
+    return sites["a"], *dict(rounds)["local_statistics"]["a"]
 
 
-def test_a_member_takes_no_count_on_the_servers_word(sites, tmp_path):
-    request, share = last_sums(sites, tmp_path)
+@pytest.fixture
+def member(_fitted, tmp_path):
+    """A copy of the node "a" just after the fit, with its last request and answer."""
+    site, request, share = _fitted
+    return replace(site, folder=str(shutil.copytree(site.folder, tmp_path / "a"))), request, share
+
+
+def test_a_member_takes_no_count_on_the_servers_word(member):
+    site, request, share = member
     inflated = replace(request["counts"], by_slot=request["counts"].by_slot + 100)
-    again = answer(sites["a"], "local_statistics", pack(request | {"counts": inflated}))
+    again = answer(site, "local_statistics", pack(request | {"counts": inflated}))
     assert pack(again) == pack(share)
     counted = request["shares"]["group_counts"]
     masked = replace(counted["b"].masked, by_slot=counted["b"].masked.by_slot + np.uint64(2**31))
@@ -238,12 +247,12 @@ def test_a_member_takes_no_count_on_the_servers_word(sites, tmp_path):
     ):
         shares = {**request["shares"], "group_counts": forged}
         with pytest.raises(Refusal, match="members did not send"):
-            answer(sites["a"], "local_statistics", pack(request | {"shares": shares}))
+            answer(site, "local_statistics", pack(request | {"shares": shares}))
 
 
-def test_a_member_sends_nothing_unmasked_or_in_too_small_a_group(sites, tmp_path):
-    request = last_sums(sites, tmp_path)[0] | {"run": "another"}
-    own = answer(sites["a"], "mask_key", pack({"run": "another"}))
+def test_a_member_sends_nothing_unmasked_or_in_too_small_a_group(member):
+    site, request = member[0], member[1] | {"run": "another"}
+    own = answer(site, "mask_key", pack({"run": "another"}))
     for group, message in (
         (None, "unless they are masked"),
         ({"a": own, "b": request["group"]["b"]}, "needs 3 members"),
@@ -251,7 +260,7 @@ def test_a_member_sends_nothing_unmasked_or_in_too_small_a_group(sites, tmp_path
         (request["group"], "lacks its own key"),
     ):
         with pytest.raises(Refusal, match=message):
-            answer(sites["a"], "local_statistics", pack(request | {"group": group}))
+            answer(site, "local_statistics", pack(request | {"group": group}))
 
 
 def test_a_group_keeps_to_its_strictest_members_cell_size(sites, tmp_path):
@@ -265,12 +274,12 @@ def test_a_group_keeps_to_its_strictest_members_cell_size(sites, tmp_path):
         answer(sites["c"], "member_count", pack(lax))
 
 
-def test_a_node_that_restarts_never_reuses_a_mask(sites, tmp_path):
-    request, share = last_sums(sites, tmp_path)
+def test_a_node_that_restarts_never_reuses_a_mask(member):
+    site, request, share = member
     own_rows._last.clear()
 
     def ask(**changes):
-        return answer(sites["a"], "local_statistics", pack(request | changes))
+        return answer(site, "local_statistics", pack(request | changes))
 
     assert pack(ask()) == pack(share)
     with pytest.raises(Refusal, match="changed the question of round"):
@@ -278,7 +287,7 @@ def test_a_node_that_restarts_never_reuses_a_mask(sites, tmp_path):
     with pytest.raises(Refusal, match="went back"):
         ask(round=request["round"] - 1)
     assert (flat(ask(round=request["round"] + 1).masked) != flat(share.masked)).all()
-    for file in folder_of(sites["a"]).glob("run-*"):
+    for file in folder_of(site).glob("run-*"):
         file.unlink()
     assert ask() == Declined("has lost its key for this run")
 
@@ -304,7 +313,7 @@ def test_a_group_that_loses_a_member_is_dropped_and_named(sites, tmp_path, when)
 
 def test_a_node_declines_an_overlapping_group_unless_its_operator_agrees(sites, tmp_path):
     def senders(sites):
-        rounds = federate(sites, tmp_path / "server", *ASKED, until="assessment")
+        rounds = federate(sites, tmp_path / "server", *ASKED, until="local_statistics")
         sent = ((name, m[1]) for _, messages in rounds for name, m in messages.items())
         return {name for name, found in sent if isinstance(found, masking.Share)}
 
@@ -333,7 +342,8 @@ def test_a_node_joins_only_the_members_whose_keys_it_has_pinned(sites, tmp_path)
     keys = {name: write_key(tmp_path / f"{name}.key") for name in sites}
     for name, site in sites.items():
         sites[name] = node(site.data, name, "--key", keys[name], "--peers", str(tmp_path))
-    assert isinstance(last_sums(sites, tmp_path)[1], masking.Share)
+    rounds = federate(sites, tmp_path / "server", *ASKED, until="group_size")
+    assert isinstance(dict(rounds)["member_count"]["a"][1], masking.Share)
     stranger = write_key(tmp_path / "stranger")
     without_b = {name: key for name, key in sites["a"].peers.items() if name != "b"}
     for name, change, message in (
@@ -342,7 +352,7 @@ def test_a_node_joins_only_the_members_whose_keys_it_has_pinned(sites, tmp_path)
         ("a", {"peers": without_b}, "has no key of 'b'"),
     ):
         with pytest.raises(Refusal, match=message):
-            last_sums(sites | {name: replace(sites[name], **change)}, tmp_path)
+            federate(sites | {name: replace(sites[name], **change)}, tmp_path / "server", *ASKED)
 
 
 def test_a_folder_of_keys_is_checked_at_the_start(tmp_path):

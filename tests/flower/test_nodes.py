@@ -18,6 +18,7 @@ from fedbenefit.cli import build_parser
 from fedbenefit.core.errors import UserError
 from fedbenefit.flower import delivery, nodes
 from fedbenefit.flower.jobs import WaitPolicy
+from fedbenefit.flower.messages import Lost
 from fedbenefit.flower.programs import Address
 from fedbenefit.flower.session import NodeSession
 from fedbenefit.flower.supernode import forget_old_runs
@@ -29,12 +30,16 @@ class Grid:
 
     def __init__(self, *names, leave=lambda grid, node: False):
         self.names, self.leave = dict(enumerate(names, 10)), leave
+        self.admitted = dict(self.names)
         self.sent, self.replies, self.away = [], {}, {}
 
     def get_node_ids(self):
         online = [node for node in self.names if not self.away.get(node)]
         self.away = {node: max(0, looks - 1) for node, looks in self.away.items()}
         return online
+
+    def get_nodes(self):
+        return [SimpleNamespace(node_id=node, name=self.admitted[node]) for node in self.names]
 
     def push_messages(self, messages):
         (message,) = messages
@@ -115,6 +120,22 @@ def test_only_the_node_that_restarts_is_asked_again(new_id):
 def test_a_node_that_does_not_answer_is_named(leave, message):
     with pytest.raises(UserError, match=f"Client 'b' {message}"):
         ask(Grid("a", "b", leave=leave), allow_absent=True)
+
+
+@pytest.mark.parametrize("leave", [leaving(1, looks=10**6), leaving(3), leaving(10**6, looks=0)])
+def test_the_run_goes_on_without_a_node_that_is_optional(leave):
+    connected = nodes.ConnectedNodes(Grid("a", "b", leave=leave), "ab", WaitPolicy(), lambda: None)
+    answers = connected.ask(question, {"a": {}, "b": {}}, optional={"b"})
+    assert answers["a"]["client"] == "a" and isinstance(answers["b"], Lost)
+
+
+@pytest.mark.parametrize(("admitted", "words"), [("c", "admitted as 'c'"), ("", "without a name")])
+def test_a_key_speaks_only_for_the_site_that_it_was_admitted_as(admitted, words):
+    grid = Grid("a", "b", "b")
+    grid.admitted[11] = admitted
+    with pytest.warns(UserWarning, match=f"calls itself 'b', but .* {words}"):
+        connected = nodes.ConnectedNodes(grid, "ab", WaitPolicy(), lambda: None, has_keys=True)
+    assert connected.node_ids == {"a": 10, "b": 12}
 
 
 def questions(grid):

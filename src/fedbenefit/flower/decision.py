@@ -52,11 +52,6 @@ def decide(task: Decide, names: Sequence[str], ask: Ask, absent: Sequence[str] =
     config = decision_config(study, Sites.dataset)
     sites = Sites(names, ask, task, config, record)
     decision = stage.decide(sites, config, _objectives(task, study))
-    if unnamed := sites.without_levels(config):
-        record(
-            f"The sites name fewer than two levels of {listed(unnamed)}, so the "
-            "federation's model leaves that out. Declare the names with --levels COL=A,B."
-        )
     _write(decision, study, warnings, Path(task.out))
 
 

@@ -75,8 +75,11 @@ class NodeConfig:
 
     def to_json(self) -> str:
         """For the command line of the node's process."""
-        return json.dumps(TypeAdapter(NodeConfig).dump_python(self, mode="json"))
+        return json.dumps(_ADAPTER.dump_python(self, mode="json"))
 
     @staticmethod
     def from_json(text: str) -> "NodeConfig":
-        return TypeAdapter(NodeConfig).validate_python(json.loads(text))
+        return _ADAPTER.validate_python(json.loads(text))
+
+
+_ADAPTER = TypeAdapter(NodeConfig)

@@ -1,7 +1,8 @@
 """The decision's clients, as the server sees them when their rows stay on the nodes."""
 
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from fedbenefit.config.specs import DecisionConfig
@@ -51,7 +52,7 @@ class Sites(Clients):
         self.names, self._ask, self._warn = list(names), ask, warn
         self.findings: list[Finding] = []
         self.dropped: set[str] = set()
-        self._declared = _declared_levels(task.levels, config)
+        self._config, self._declared = config, _declared_levels(task.levels, config)
         self._run, self._round = uuid.uuid4().hex, 0
         self._common = {"flags": task.flags, "config": config, "run": self._run}
         self._summaries: Mapping[str, ClientSummary] = {}
@@ -66,7 +67,8 @@ class Sites(Clients):
         answers = self._exchange(question, {n: {**self._common, **requests[n]} for n in requests})
         if question is summary:
             self._summaries = answers
-            for text in agreed({name: each.columns for name, each in answers.items()}):
+            small = [name for name, each in answers.items() if not each.contributes]
+            for text in agreed({name: each.columns for name, each in answers.items()}, small):
                 self._warn(text)
         return {name: each for name, each in answers.items() if not isinstance(each, Lost)}
 
@@ -82,8 +84,10 @@ class Sites(Clients):
             request = {**self._common, **requests[name], "round": self._round}
             if name in groups:
                 request["group"] = {member: self._keys[member] for member in groups[name]}
-                request["shares"] = self._shares.get(name, {})
-            asked |= dict.fromkeys(contributors[name], request)
+                for member in groups[name]:
+                    asked[member] = request | {"shares": self._shares_for(member, name)}
+            else:
+                asked[name] = request
         answers = self._exchange(question, asked)
 
         totals = {}
@@ -104,14 +108,26 @@ class Sites(Clients):
             names[column] = merged_levels([self._declared.get(column, ()), [""], *named])
         return names
 
-    def without_levels(self, config: DecisionConfig) -> list[str]:
-        """The columns of which groups may well have common levels that nobody has named."""
-        names = self.level_names((), config) if self._members else {}
-        return [column for column, levels in names.items() if len(set(levels) - {""}) < 2]
+    def _check_levels_are_named(self) -> None:
+        names = self.level_names((), self._config)
+        if unnamed := [column for column, own in names.items() if len(set(own) - {""}) < 2]:
+            self._warn(
+                f"No site has two levels of {listed(unnamed)} often enough to name them. Declare "
+                "the names with --levels COL=A,B, so that groups of small sites can count them."
+            )
+
+    def _shares_for(self, member: str, group: str) -> dict[str, dict[str, masking.Share]]:
+        """A member needs only the tags that are meant for it."""
+        return {
+            question: {n: replace(s, tags={member: s.tags[member]}) for n, s in shares.items()}
+            for question, shares in self._shares.get(group, {}).items()
+        }
 
     def _fetch_keys(self, groups: Contributors) -> None:
         new = [name for name in groups if groups[name][0] not in self._keys]
         members = [member for name in new for member in groups[name]]
+        if members:
+            self._check_levels_are_named()
         self._members.update(members)
         self._keys |= self._exchange(sums.mask_key, {n: {"run": self._run} for n in members})
         for name in new:
@@ -149,12 +165,16 @@ class Sites(Clients):
         self._warn(str(self.findings[-1]))
 
 
-def agreed(columns: Mapping[str, Mapping[str, Any]]) -> list[str]:
+def agreed(columns: Mapping[str, Mapping[str, Any]], small: Collection[str] = ()) -> list[str]:
     """The differences between the sites' files that training can live with. Raises for others."""
     found = disagreements(columns)
     if fatal := [each.text for each in found if each.fatal]:
         raise UserError("\n".join(["The sites' files do not agree:", *fatal]))
-    return [each.text for each in found]
+    # A small site can describe little, which is no fault of its file.
+    of_large = disagreements({name: own for name, own in columns.items() if name not in small})
+    kept = [each for each in found if each.finding.check != "blank_column"]
+    kept += [each for each in of_large if each.finding.check == "blank_column"]
+    return [each.text for each in kept]
 
 
 def _declared_levels(

@@ -13,6 +13,9 @@ from typing import Any
 
 import numpy as np
 
+_INLINE = 1024
+"""An array up to this size goes into the JSON, which is quicker than a file of its own."""
+
 
 def pack(value: Any) -> bytes:
     arrays: dict[str, Any] = {}
@@ -39,6 +42,8 @@ def digest(value: Any) -> str:
 
 
 def _flatten(value: Any, arrays: dict[str, Any]) -> Any:
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.size <= _INLINE:
+        return {"inline": [value.dtype.str, value.shape, value.tobytes().hex()]}
     if isinstance(value, np.ndarray | np.generic):
         name = f"a{len(arrays)}"
         arrays[name] = value
@@ -59,6 +64,8 @@ def _flatten(value: Any, arrays: dict[str, Any]) -> Any:
 
 def _build(tree: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     match tree:
+        case {"inline": [dtype, shape, content]}:
+            return np.frombuffer(bytearray.fromhex(content), dtype).reshape(shape)
         case {"array": name}:
             return arrays[name]
         case {"scalar": name}:
