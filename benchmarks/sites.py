@@ -102,6 +102,10 @@ def read(folder: Path, name: str) -> tuple[pd.DataFrame, DecisionConfig]:
         table = pd.read_csv(folder / "consortia/stroke_trial.csv").query("OCCODE not in (0, 9)")
         label, client = table.pop("OCCODE").isin([1, 2]), table.pop("COUNTRY")
         attribute, hidden = "SEX", ["HOSPNUM", "ID14"]
+    elif name == "burns":
+        table = pd.read_csv(folder / "consortia/burns.csv").drop(columns="id")
+        label, client = table.pop("death") == "Dead", table.pop("facility").astype(str)
+        attribute = "gender"
     elif name == "head injury":
         table = pd.read_csv(folder / "consortia/head_injury.csv").drop(columns="type")
         label, client, attribute = table.pop("mort") == 1, table.pop("name"), "older"

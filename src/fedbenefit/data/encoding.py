@@ -6,6 +6,7 @@ An encoding is plain JSON: a list with one entry per input, which is one of
     {"column", "kind": "category", "levels"}                  one-hot; other values are all zeros
     {"column", "kind": "bins", "cuts"}                        one-hot; a cut starts a new bin
     {"column", "kind": "missing"}                             1 where the value is missing
+    {"column", "kind": "above", "cut"}                        1 from the cut on; only in a pair
     {"column", "kind": "pair", "of"}                          one-hot over two entries' levels
 """
 
@@ -108,4 +109,6 @@ def _place(table: pd.DataFrame, entry: Mapping[str, Any]) -> np.ndarray:
     values = numbers(column)
     if entry["kind"] == "missing":
         return np.where(np.isnan(values), 0, -1)
+    if entry["kind"] == "above":
+        return np.where(values >= entry["cut"], 0, -1)
     return np.where(np.isnan(values), -1, np.searchsorted(entry["cuts"], values, side="right"))

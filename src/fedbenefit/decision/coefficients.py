@@ -92,6 +92,8 @@ def _indicators(entry: Mapping[str, Any]) -> list[tuple[Factor, ...]]:
     if entry["kind"] == "bins":
         ends = pairwise([-inf, *entry["cuts"], inf])
         return [(Factor("interval", name, lower=lower, upper=upper),) for lower, upper in ends]
+    if entry["kind"] == "above":
+        return [(Factor("interval", name, lower=entry["cut"], upper=inf),)]
     levels = entry["levels"] if entry["kind"] == "category" else [""]
     return [(Factor("level" if level else "missing", name, level),) for level in levels]
 

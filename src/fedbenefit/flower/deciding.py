@@ -20,7 +20,7 @@ from fedbenefit.decision.results import WITHHELD, ClientResult
 from fedbenefit.decision.stored import Decision
 from fedbenefit.flower import sums
 from fedbenefit.flower.history import Fingerprint, admit_rows
-from fedbenefit.flower.limits import check_encoding, singles_out
+from fedbenefit.flower.limits import check_model, singles_out
 from fedbenefit.flower.memory import RunMemory, spend_round
 from fedbenefit.flower.messages import Declined
 from fedbenefit.flower.node_config import NodeConfig
@@ -90,7 +90,7 @@ def assessment(
     memory.fix("the models to test", [flags, config, sorted(request.items())])
     rows = checked_rows(client, config)[0]
     for model in filter(None, (request["federation"], request["without_largest"])):
-        check_encoding(model.encoding, config.kinds)
+        check_model(model.encoding, config.kinds)
         memory.withholds |= singles_out(model.raw_predictions(rows), persons_of(rows))
     memory.private_key = ""  # The sums are over, and nobody is to unmask them later.
     memory.save(node)

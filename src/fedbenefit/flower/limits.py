@@ -7,6 +7,8 @@ import numpy as np
 from fedbenefit.core.errors import Refusal
 from fedbenefit.core.rows import slots_of
 from fedbenefit.data.encoding import Encoding
+from fedbenefit.decision.federation.factors import MANY_CUTS, Factors, Pairs
+from fedbenefit.decision.federation.pairs import MAX_PAIRS_IN_ALL
 
 MAX_MODELS = 64
 """In one round."""
@@ -29,13 +31,33 @@ def check_encoding(encoding: Encoding, kinds: Mapping[str, str]) -> None:
         raise Refusal("the server's encoding does not fit the columns that it summarised.")
 
 
+def check_pairs(pairs: Pairs, encoding: Encoding) -> None:
+    """Refuse more pairs than a run has, or any that is not of two columns' factors."""
+    candidates = set(map(tuple, Factors(encoding, pairs.n_cuts).candidates.tolist()))
+    asked = list(map(tuple, pairs.factors.tolist()))
+    if len(asked) > MAX_PAIRS_IN_ALL or not candidates.issuperset(asked):
+        raise Refusal("the server's pairs do not fit its encoding.")
+
+
+def check_model(encoding: Encoding, kinds: Mapping[str, str]) -> None:
+    """`check_encoding` for a fitted model, which may also have pairs of its columns' factors."""
+    additive = [entry for entry in encoding if entry["kind"] != "pair"]
+    check_encoding(additive, kinds)
+    if parts := [part for entry in encoding if entry["kind"] == "pair" for part in entry["of"]]:
+        factors = Factors(additive, MANY_CUTS).entries
+        if any(part not in factors for part in parts):
+            raise Refusal("the server's pairs do not fit its encoding.")
+
+
 def weight_norm(coefficients: np.ndarray, encoding: Encoding) -> float:
     """The Euclidean norm of each entry's largest weight, since a row has one level of each.
 
-    The coefficients are by [model, input], and the largest model counts.
+    The coefficients are by [model, input], and the largest model counts. Any that follow those
+    of the encoding belong to pairs, which count one by one.
     """
     entries = sorted(encoding, key=lambda entry: entry["kind"] != "number")  # as the inputs are
-    starts = np.cumsum([0, *map(slots_of, entries[:-1])])
+    *starts, end = np.cumsum([0, *map(slots_of, entries)])
+    starts += range(end, coefficients.shape[1])
     largest = np.maximum.reduceat(np.abs(coefficients), starts, axis=1)
     return float(np.linalg.norm(largest, axis=1).max())
 

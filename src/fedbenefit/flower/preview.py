@@ -61,13 +61,18 @@ def preview(node: NodeConfig) -> Iterator[str]:
             f"gradient of about {width} numbers, and a Hessian of that size squared. They have no "
             f"entry for a level or bin under the cell size. {_INTERCEPT}"
         )
+        yield (
+            "   Once, for pairs of two columns' levels: how far the outcomes there differ from the "
+            "site's own additive model (a score), and its variance. Small cells do not count."
+        )
     else:
         yield (
             "\n4. No sums of its own, as the site has too few rows. In a group of "
             f"{MIN_MEMBERS} or more such sites: a public key, and masked sums, of which the server "
             "can read only the group's total. They are counts of its people by outcome, level and "
             "bin, each number's sum and sum of squares, and in each round of training a loss, a "
-            f"gradient and a Hessian. {_INTERCEPT}"
+            f"gradient and a Hessian. {_INTERCEPT} If the model has pairs of two columns, the "
+            "counts are also by both columns' levels."
         )
     if node.private or summary.n is None:
         yield "\n5. Nothing of its answer: the server sees the verdict 'withheld'."

@@ -24,6 +24,7 @@ app = ServerApp()
 _PROGRESS = {
     "survey": "Reading the sites' files",
     "mask_key": "Forming groups of the small sites",
+    "pair_scores": "Looking for interactions",
     "local_statistics": "Training the shared models",
     "assessment": "Each site is working out its answer",
     "description": "Reading the clients' files",

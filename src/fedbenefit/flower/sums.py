@@ -18,7 +18,7 @@ from fedbenefit.flower.messages import Declined
 from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.own_rows import Flags, own_rows
 from fedbenefit.flower.wire import digest
-from fedbenefit.pipeline import federate, groups
+from fedbenefit.pipeline import federate, groups, interactions
 from fedbenefit.pipeline.clients import Client
 
 # In the order in which a group is asked. A member wants the totals of all earlier ones.
@@ -30,10 +30,20 @@ _COUNTING = {
         groups.column_counts,
         groups.column_moments,
         groups.group_counts,
+        interactions.group_pair_counts,
     )
 }
-QUESTIONS = {**_COUNTING, "local_statistics": federate.local_statistics}
-TOTALS = {"size": "group_size", "columns": "column_counts", "counts": "group_counts"}
+QUESTIONS = {
+    **_COUNTING,
+    "pair_scores": interactions.pair_scores,
+    "local_statistics": federate.local_statistics,
+}
+TOTALS = {
+    "size": "group_size",
+    "columns": "column_counts",
+    "counts": "group_counts",
+    "pair_counts": "group_pair_counts",
+}
 """The arguments that are totals of earlier questions. A member adds those up by itself."""
 CHECKED = ("member_count", *TOTALS.values())
 """The questions whose shares go back to the members."""
@@ -101,8 +111,15 @@ def sums(
     if "encoding" in request:
         limits.check_encoding(request["encoding"], request["config"].kinds)
         memory.fix("the encoding", request["encoding"])
+    if pairs := request.get("pairs"):
+        limits.check_pairs(pairs, request["encoding"])
+    if pairs or "n_cuts" in request:
+        # The cells of two sets of cuts could differ by one row.
+        memory.fix("the cuts of the pairs", pairs.n_cuts if pairs else request["n_cuts"])
 
     if group:
+        if question == "pair_scores":
+            raise Refusal("only a large site sends scores of pairs.")
         if not memory.private_key:
             return Declined("has lost its key for this run")
         member = _member(node, memory, group, request["config"].min_cell)
@@ -170,8 +187,9 @@ def _checked_totals(
 
 def _subject(question: str, flags: Flags, request: Mapping[str, Any]) -> str:
     """Counts hold only for the rows and the inputs that were counted."""
-    encoding = request["encoding"] if question == "group_counts" else None
-    return digest([question, flags, request["config"], request["family"], encoding])
+    depends_on = {"group_counts": ["encoding"], "group_pair_counts": ["encoding", "pairs"]}
+    inputs = [request.get(name) for name in depends_on.get(question, ())]
+    return digest([question, flags, request["config"], request["family"], inputs])
 
 
 def _against_point(client: Client, request: Mapping[str, Any], is_member: bool) -> str:
@@ -184,7 +202,8 @@ def _against_point(client: Client, request: Mapping[str, Any], is_member: bool) 
         return "was asked for sums at weights so large that they could single out a row"
     if is_member:  # A few rows are all that it has.
         return ""
-    objective = federate.objective_of(client, request["config"], request["family"], encoding, None)
+    own = interactions.contribution_of(client, request["config"], request["family"], encoding, None)
+    objective = own.objective(request.get("pairs"))
     if limits.share_of_few(*objective.information(coefficients)) > limits.MAX_SHARE:
         return "was asked for sums at weights at which a few rows dominate"
     return ""

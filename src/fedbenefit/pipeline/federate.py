@@ -1,15 +1,17 @@
 """The rounds in which the contributors' sums become the federation's models."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.findings import Finding
 from fedbenefit.core.rows import width_of
-from fedbenefit.data.encoding import Encoding, encode
+from fedbenefit.data.encoding import Encoding
 from fedbenefit.decision.convergence import convergence_findings
 from fedbenefit.decision.families import Family
 from fedbenefit.decision.federation.contributors import as_member
@@ -17,6 +19,7 @@ from fedbenefit.decision.federation.disclosure import (
     ClientSummary,
     summarise,
 )
+from fedbenefit.decision.federation.factors import Pairs, number_of_cuts
 from fedbenefit.decision.federation.fit import (
     MAX_FOLDS,
     MAX_NEWTON_WIDTH,
@@ -28,18 +31,18 @@ from fedbenefit.decision.federation.fit import (
 from fedbenefit.decision.federation.importance import Importance, column_importance
 from fedbenefit.decision.federation.intercept import Intercepts
 from fedbenefit.decision.federation.model import FederationModel
+from fedbenefit.decision.federation.pair_suppression import PairCounts
 from fedbenefit.decision.federation.reversal import reversal_finding, reversed_clients
-from fedbenefit.decision.federation.statistics import HessianKind, LocalObjective, Statistics
+from fedbenefit.decision.federation.statistics import HessianKind, Statistics
 from fedbenefit.decision.federation.suppression import (
     GroupCounts,
-    suppress,
-    suppress_in_group,
 )
 from fedbenefit.decision.goal import unscaled_family
 from fedbenefit.decision.partners import MOST_PARTNERS, Members, models_without_each
 from fedbenefit.pipeline.checked import checked_rows
-from fedbenefit.pipeline.clients import Client, Clients
+from fedbenefit.pipeline.clients import Client, Clients, Requests
 from fedbenefit.pipeline.groups import Group, groups_and_encoding
+from fedbenefit.pipeline.interactions import Interactions, Total, contribution_of
 
 _TWO_SITES = Finding(
     check="one_partner",
@@ -100,17 +103,15 @@ def _federation(
     large = {name: each.n or 0 for name, each in summaries.items() if each.contributes}
     largest_first = sorted(large, key=lambda name: (-large[name], name))
     sizes = large | {name: group.people for name, group in groups.items()}
+    n_cuts = number_of_cuts(sizes.values())  # A node refuses another after one is dropped.
     sizes = {name: size for name, size in sizes.items() if name not in clients.dropped}
     contributors = {name: groups[name].members if name in groups else (name,) for name in sizes}
     request = {"config": config, "family": family, "encoding": encoding, "counts": None}
     of_groups = {name: {"config": g.config, "counts": g.counts} for name, g in groups.items()}
 
-    def ask(points: Mapping[str, Point], hessian: HessianKind) -> dict[str, Statistics]:
-        requests = {
-            name: {**request, "point": point, "hessian": hessian, **of_groups.get(name, {})}
-            for name, point in points.items()
-        }
-        totals = clients.sum(local_statistics, requests, contributors)
+    def total(question: Callable[..., Any], asked: Requests) -> dict[str, Any]:
+        requests = {name: {**request, **asked[name], **of_groups.get(name, {})} for name in asked}
+        totals = clients.sum(question, requests, contributors)
         if len(totals) < len(requests):
             raise _ContributorDropped
         return totals
@@ -119,7 +120,7 @@ def _federation(
     if len(sizes) >= 3:
         at_zero = dict.fromkeys(sizes, (np.zeros((1, width)), Intercepts.initial(1)))
         for name in reversed_clients(
-            ask(at_zero, "diagonal" if width > MAX_NEWTON_WIDTH else "each")
+            _round(total, {}, at_zero, "diagonal" if width > MAX_NEWTON_WIDTH else "each")
         ):
             findings += [reversal_finding(client, left_out=True) for client in contributors[name]]
             del sizes[name]
@@ -135,11 +136,14 @@ def _federation(
     fewer = {name: members - {largest} for name, members in others.items()}
     ranked = sorted(sizes, key=lambda name: (-sizes[name], name))
     partners = {name: sizes[name] for name in ranked[:MOST_PARTNERS]} if config.partners else {}
+    of_kind = ([name for name in kind if name in sizes] for kind in (large, groups))
+    fit = partial(_fit, total, encoding, Interactions(total, encoding, n_cuts, *of_kind))
     with convergence_findings() as of_solver:
-        fitted = _fit(ask, encoding, {everybody, *others.values(), *fewer.values()})
-        without = models_without_each(partners, others, partial(_fit, ask, encoding))
-    unseen = {name: fitted[others[contributors[name][0]] or everybody] for name in sizes}
-    slopes = {name: model.coefficients[:-1] for name, model in unseen.items()}
+        main = fit({everybody, *others.values(), *fewer.values()})
+        fitted = main.models
+        slopes = {n: main.coefficients[others[contributors[n][0]] or everybody] for n in sizes}
+        importance = column_importance(main.ask, main.encoding, slopes, fitted[everybody].n_rows)
+        without = models_without_each(partners, others, lambda sets: fit(sets).models)
     return Federation(
         [client for name in sizes for client in contributors[name]],
         largest,
@@ -147,27 +151,51 @@ def _federation(
         {name: fitted[members] for name, members in others.items() if members},
         {name: fitted[members] for name, members in fewer.items() if members},
         findings + of_solver,
-        column_importance(ask, encoding, slopes, fitted[everybody].n_rows),
+        importance,
         partners,
         without,
     )
 
 
-def _fit(ask: Round, encoding: Encoding, sets: set[Members]) -> dict[Members, FederationModel]:
+@dataclass(frozen=True)
+class _Fit:
+    models: dict[Members, FederationModel]
+    encoding: Encoding
+    """With the pairs of all these models. So are the coefficients and the rounds."""
+    coefficients: dict[Members, np.ndarray]
+    ask: Round
+
+
+def _fit(total: Total, encoding: Encoding, interactions: Interactions, sets: set[Members]) -> _Fit:
     """One model for each set of contributors that is not empty."""
     if not (wanted := sorted(filter(None, sets), key=sorted)):
-        return {}
-    coefficients, intercepts = fit_federation(ask, wanted, width_of(encoding))
-    return {
+        return _Fit({}, encoding, {}, partial(_round, total, {}))
+    chosen = interactions.choose(wanted)
+    ask = partial(_round, total, interactions.requests(chosen.pairs))
+    used = np.hstack([np.ones((len(wanted), width_of(encoding)), bool), chosen.used])
+    coefficients, intercepts = fit_federation(ask, wanted, used)
+    models = {
         members: FederationModel(
-            encoding,
-            np.append(coefficients[i], intercepts.mean[i]),
+            encoding + list(compress(chosen.encoding, chosen.used[i])),
+            np.append(coefficients[i, used[i]], intercepts.mean[i]),
             float(intercepts.variance[i]),
             float(intercepts.base_rate[i]),
             round(intercepts.n_rows[i]),
         )
         for i, members in enumerate(wanted)
     }
+    by_members = dict(zip(wanted, coefficients, strict=True))
+    return _Fit(models, encoding + chosen.encoding, by_members, ask)
+
+
+def _round(
+    total: Total, of_pairs: Requests, points: Mapping[str, Point], hessian: HessianKind
+) -> dict[str, Statistics]:
+    requests = {
+        name: {"point": point, "hessian": hessian, **of_pairs.get(name, {})}
+        for name, point in points.items()
+    }
+    return total(local_statistics, requests)
 
 
 def summary(client: Client, config: DecisionConfig) -> ClientSummary:
@@ -186,26 +214,9 @@ def local_statistics(
     point: Point,
     hessian: HessianKind,
     counts: GroupCounts | None,
+    pairs: Pairs | None = None,
+    pair_counts: PairCounts | None = None,
 ) -> Statistics:
-    """Question: the loss, gradient and Hessian at a point. A group's member gets its `counts`."""
-    return objective_of(client, config, family, encoding, counts).statistics(*point, hessian)
-
-
-def objective_of(
-    client: Client,
-    config: DecisionConfig,
-    family: Family,
-    encoding: Encoding,
-    counts: GroupCounts | None,
-) -> LocalObjective:
-    """The client's loss, on inputs without small cells."""
-    if client.cache.get("encoding") is not encoding:
-        rows, min_cell = checked_rows(client, config)[0], max(config.min_cell, client.min_cell)
-        inputs, outcome = encode(rows, encoding), family.outcome(rows)
-        if counts:
-            suppress_in_group(inputs, encoding, counts, min_cell)
-        else:
-            suppress(inputs, encoding, outcome.persons, min_cell)
-        client.cache["objective"] = LocalObjective(inputs, outcome, family)
-        client.cache["encoding"] = encoding
-    return client.cache["objective"]
+    """Question: the loss, gradient and Hessian at a point. A group's member gets its counts."""
+    own = contribution_of(client, config, family, encoding, counts)
+    return own.objective(pairs, pair_counts).statistics(*point, hessian)

@@ -41,7 +41,7 @@ def balanced_sets(sizes: Mapping[str, int], count: int) -> list[set[str]]:
     return sets
 
 
-def fit_federation(ask: Round, members: Sequence[frozenset[str]], width: int) -> Point:
+def fit_federation(ask: Round, members: Sequence[frozenset[str]], used: np.ndarray) -> Point:
     """For each model, minimise Σ its members' profile losses + L2_PENALTY / 2 × ‖w‖².
 
     Parameters
@@ -50,8 +50,8 @@ def fit_federation(ask: Round, members: Sequence[frozenset[str]], width: int) ->
         Runs one round.
     members
         Each model's contributors.
-    width
-        The number of inputs.
+    used
+        Marks each model's inputs, by [model, input]. Any other keeps the coefficient 0.
 
     Returns
     -------
@@ -75,10 +75,13 @@ def fit_federation(ask: Round, members: Sequence[frozenset[str]], width: int) ->
             for key, part in vars(total).items():
                 part[models] += getattr(replies[name], key)
         intercepts = intercepts.updated(total.intercept)
+        total.gradient[~used] = 0
+        if kind in ("each", "bound"):
+            total.hessian[~(used[:, None] & used[..., None])] = 0
         return total
 
-    start = np.zeros((len(members), width))
-    if width > MAX_NEWTON_WIDTH:
+    start = np.zeros(used.shape)
+    if used.shape[1] > MAX_NEWTON_WIDTH:
         coefficients = _lbfgs(objective, start)
     else:
         # With many contributors the models are alike, and one Hessian each serves them all.

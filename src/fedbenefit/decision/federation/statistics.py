@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csc_array, hstack, issparse
 
 from fedbenefit.core.rows import Inputs
-from fedbenefit.decision.families import Family
+from fedbenefit.decision.families import Family, ProfileLoss
 from fedbenefit.decision.federation.intercept import Intercepts
 from fedbenefit.decision.outcome import Outcome
 
@@ -27,10 +27,16 @@ class Statistics:
 
 
 class LocalObjective:
-    """One client's profile loss. Single precision is enough for all but the Hessian."""
+    """One client's profile loss. Single precision is enough for all but the Hessian.
 
-    def __init__(self, inputs: Inputs, outcome: Outcome, family: Family) -> None:
-        self._x, self._outcome, self._family = inputs.sparse().astype(np.float32), outcome, family
+    The inputs of any `pairs` follow the others.
+    """
+
+    def __init__(
+        self, inputs: Inputs, outcome: Outcome, family: Family, pairs: csc_array | None = None
+    ) -> None:
+        x = inputs.sparse() if pairs is None else hstack([inputs.sparse(), pairs], format="csr")
+        self._x, self._outcome, self._family = x.astype(np.float32), outcome, family
         self._is_informative = family.is_informative(outcome)
         # Dense products are quicker, unless the matrix is wide or long.
         if len(inputs) <= 200 and inputs.width <= 400:
@@ -57,6 +63,11 @@ class LocalObjective:
         """Each row's weight in the Hessian, by [model, row], and each row's person."""
         raw = np.ascontiguousarray((self._x @ coefficients.T.astype(np.float32)).T)
         return self._family.profile_loss(self._outcome, raw).hessian, self._outcome.persons
+
+    def profile_loss(self, coefficients: np.ndarray) -> ProfileLoss:
+        """With the derivatives per row, at one model's coefficients."""
+        raw = self._x @ coefficients.astype(np.float32)
+        return self._family.profile_loss(self._outcome, raw[None])
 
     def _hessians(self, raw: np.ndarray, by_row: np.ndarray, kind: HessianKind) -> np.ndarray:
         x, (n, width) = self._x.astype(float), self._x.shape
