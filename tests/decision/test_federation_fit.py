@@ -12,6 +12,7 @@ from fedbenefit.data.columns import CLIENT, LABEL
 from fedbenefit.data.encoding import encode
 from fedbenefit.decision.families import Binomial
 from fedbenefit.decision.federation import fit
+from fedbenefit.pipeline import federate as stage
 from fedbenefit.pipeline.clients import LocalTables
 from fedbenefit.pipeline.federate import federate, summary
 
@@ -21,6 +22,7 @@ def test_the_federations_model_is_a_direct_fit_on_the_other_sites(monkeypatch, s
     from sklearn.linear_model import LogisticRegression
 
     monkeypatch.setattr(fit, "MAX_NEWTON_WIDTH", widest)
+    monkeypatch.setattr(stage, "MAX_NEWTON_WIDTH", widest)
     rows, config = builders.people(clients=sites, rows=150), replace(CONFIG, min_cell=1)
     clients = LocalTables("data", rows)
     summaries = clients.ask(summary, {name: {"config": config} for name in clients.names})

@@ -116,12 +116,11 @@ def _federation(
             raise _ContributorDropped
         return totals
 
-    findings = []
+    start = dict.fromkeys(sizes, (np.zeros((1, width)), Intercepts.initial(1)))
+    findings, at_zero = [], {}
     if len(sizes) >= 3:
-        at_zero = dict.fromkeys(sizes, (np.zeros((1, width)), Intercepts.initial(1)))
-        for name in reversed_clients(
-            _round(total, {}, at_zero, "diagonal" if width > MAX_NEWTON_WIDTH else "each")
-        ):
+        at_zero = _round(total, {}, start, "diagonal" if width > MAX_NEWTON_WIDTH else "each")
+        for name in reversed_clients(at_zero):
             findings += [reversal_finding(client, left_out=True) for client in contributors[name]]
             del sizes[name]
     if not sizes:
@@ -137,7 +136,7 @@ def _federation(
     ranked = sorted(sizes, key=lambda name: (-sizes[name], name))
     partners = {name: sizes[name] for name in ranked[:MOST_PARTNERS]} if config.partners else {}
     of_kind = ([name for name in kind if name in sizes] for kind in (large, groups))
-    fit = partial(_fit, total, encoding, Interactions(total, encoding, n_cuts, *of_kind))
+    fit = partial(_fit, total, encoding, Interactions(total, encoding, n_cuts, *of_kind), at_zero)
     with convergence_findings() as of_solver:
         main = fit({everybody, *others.values(), *fewer.values()})
         fitted = main.models
@@ -166,14 +165,20 @@ class _Fit:
     ask: Round
 
 
-def _fit(total: Total, encoding: Encoding, interactions: Interactions, sets: set[Members]) -> _Fit:
+def _fit(
+    total: Total,
+    encoding: Encoding,
+    interactions: Interactions,
+    at_zero: Mapping[str, Statistics],
+    sets: set[Members],
+) -> _Fit:
     """One model for each set of contributors that is not empty."""
     if not (wanted := sorted(filter(None, sets), key=sorted)):
         return _Fit({}, encoding, {}, partial(_round, total, {}))
     chosen = interactions.choose(wanted)
     ask = partial(_round, total, interactions.requests(chosen.pairs))
     used = np.hstack([np.ones((len(wanted), width_of(encoding)), bool), chosen.used])
-    coefficients, intercepts = fit_federation(ask, wanted, used)
+    coefficients, intercepts = fit_federation(ask, wanted, used, None if chosen.pairs else at_zero)
     models = {
         members: FederationModel(
             encoding + list(compress(chosen.encoding, chosen.used[i])),

@@ -41,7 +41,12 @@ def balanced_sets(sizes: Mapping[str, int], count: int) -> list[set[str]]:
     return sets
 
 
-def fit_federation(ask: Round, members: Sequence[frozenset[str]], used: np.ndarray) -> Point:
+def fit_federation(
+    ask: Round,
+    members: Sequence[frozenset[str]],
+    used: np.ndarray,
+    at_zero: Mapping[str, Statistics] | None = None,
+) -> Point:
     """For each model, minimise Σ its members' profile losses + L2_PENALTY / 2 × ‖w‖².
 
     Parameters
@@ -52,6 +57,8 @@ def fit_federation(ask: Round, members: Sequence[frozenset[str]], used: np.ndarr
         Each model's contributors.
     used
         Marks each model's inputs, by [model, input]. Any other keeps the coefficient 0.
+    at_zero
+        The replies for one model at the start, if they are known. They save the first round.
 
     Returns
     -------
@@ -62,9 +69,9 @@ def fit_federation(ask: Round, members: Sequence[frozenset[str]], used: np.ndarr
     intercepts = Intercepts.initial(len(members))
 
     def objective(coefficients: np.ndarray, kind: HessianKind) -> Statistics:
-        nonlocal intercepts
+        nonlocal intercepts, at_zero
         points = {name: (coefficients[i], intercepts.take(i)) for name, i in models_of.items()}
-        replies = ask(points, kind)
+        replies, at_zero = at_zero or ask(points, kind), None
         total = Statistics(
             loss=L2_PENALTY / 2 * (coefficients**2).sum(1),
             intercept=np.zeros((len(members), N_SUMS)),
