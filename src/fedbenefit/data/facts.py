@@ -11,6 +11,8 @@ from fedbenefit.data.values import levels_of, numbers, positions
 
 def facts_of(column: pd.Series, kind: str, cell: int) -> dict[str, Any]:
     if kind == "category":
+        if len(column) < cell:
+            return {"levels": []}
         levels = levels_of(column)
         counts = np.bincount(positions(column, levels), minlength=len(levels))
         return {"levels": [level for level, n in zip(levels, counts, strict=True) if n >= cell]}

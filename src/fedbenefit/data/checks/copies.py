@@ -47,15 +47,16 @@ def with_copies_as_one_person(
 def _originals(rows: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     """For each row, the position of the row that it is a copy of, or its own."""
     own = np.arange(len(rows))
-    codes = [codes_of(rows[name]) for name in columns]
-    rng = np.random.default_rng(0)
-    hashes = [rng.integers(2**63, size=len(rows), dtype=np.uint64)[each] for each in codes]
-    whole = np.sum(hashes, axis=0)
+    rng, whole, codes, hashes = np.random.default_rng(0), np.zeros(len(rows), np.uint64), [], []
+    for name in columns:
+        codes.append(codes_of(rows[name]))
+        hashes.append(rng.integers(2**63, size=len(rows), dtype=np.uint64)[codes[-1]])
+        whole += hashes[-1]
+        if len(pd.unique(whole)) == len(rows):  # At a small client, a few columns settle it.
+            return own
     _, first, pattern, counts = np.unique(
         whole, return_index=True, return_inverse=True, return_counts=True
     )
-    if len(counts) == len(rows):
-        return own
     if _are_beyond_chance(whole, hashes, codes):
         return first[pattern]
     # With few inputs rows agree by chance, but not all of them a multiple of k times.
