@@ -12,7 +12,7 @@ import numpy as np
 
 from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.rows import width_of
-from fedbenefit.data.encoding import Encoding, encode
+from fedbenefit.data.encoding import Encoding
 from fedbenefit.data.values import merged_levels
 from fedbenefit.decision.families import Family
 from fedbenefit.decision.federation.contributors import GroupSize, MemberCount, form_groups
@@ -26,7 +26,7 @@ from fedbenefit.decision.federation.group_columns import (
     sum_moments,
 )
 from fedbenefit.decision.federation.suppression import GroupCounts, member_counts
-from fedbenefit.pipeline.checked import checked_rows
+from fedbenefit.pipeline.checked import checked_rows, encoded_rows
 from fedbenefit.pipeline.clients import Client, Clients, Requests
 
 
@@ -145,4 +145,6 @@ def group_counts(
 ) -> GroupCounts:
     """Question: this member's people in each input of the model."""
     rows = checked_rows(client, config)[0]
-    return member_counts(encode(rows, encoding), encoding, family, family.outcome(rows))
+    return member_counts(
+        encoded_rows(client, config, encoding), encoding, family, family.outcome(rows)
+    )

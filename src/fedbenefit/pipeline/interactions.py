@@ -6,7 +6,7 @@ from typing import Any
 
 from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.rows import width_of
-from fedbenefit.data.encoding import Encoding, encode
+from fedbenefit.data.encoding import Encoding
 from fedbenefit.decision.families import Family
 from fedbenefit.decision.federation.contribution import Contribution
 from fedbenefit.decision.federation.factors import Factors, Pairs
@@ -19,7 +19,7 @@ from fedbenefit.decision.federation.pairs import (
     choose_pairs,
 )
 from fedbenefit.decision.federation.suppression import GroupCounts
-from fedbenefit.pipeline.checked import checked_rows
+from fedbenefit.pipeline.checked import checked_rows, encoded_rows
 from fedbenefit.pipeline.clients import Client, Requests
 
 Total = Callable[[Callable[..., Any], Requests], dict[str, Any]]
@@ -94,7 +94,7 @@ def contribution_of(
     """The client's inputs without small cells. A group's member gets its `counts`."""
     if client.cache.get("encoding") is not encoding:
         rows, min_cell = checked_rows(client, config)[0], max(config.min_cell, client.min_cell)
-        inputs, outcome = encode(rows, encoding), family.outcome(rows)
+        inputs, outcome = encoded_rows(client, config, encoding), family.outcome(rows)
         own = Contribution(inputs, encoding, outcome, family, min_cell, counts)
         client.cache |= {"contribution": own, "encoding": encoding}
     return client.cache["contribution"]
