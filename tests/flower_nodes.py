@@ -37,7 +37,10 @@ def nodes_of(rows, client, folder):
 
 
 def federate(sites, out, *options, until="", is_lost=lambda name, question: False):
-    """Returns each round before `until`, as the question and each site's request and answer."""
+    """Returns each round, as the question and each site's request and answer.
+
+    The run ends before the first of the questions in `until`.
+    """
     words = ["flower", "decide", "--insecure", "--superlink", "127.0.0.1:1", "--out", str(out)]
     names, task = task_of(
         build_parser().parse_args([*words, "--clients", ",".join(sites), *options])
@@ -45,7 +48,7 @@ def federate(sites, out, *options, until="", is_lost=lambda name, question: Fals
     rounds = []
 
     def ask(question, requests, optional=()):
-        if question.__name__ == until:
+        if question.__name__ in until.split():
             raise Stop
         rounds.append((question.__name__, {}))
         for name, request in requests.items():

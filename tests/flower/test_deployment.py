@@ -7,11 +7,14 @@ import sysconfig
 import time
 from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from flower_nodes import decided, two_large_and_six_tiny
 from flower_page import EXAMPLE, STEPS, write_federation
 
+import fedbenefit
 from fedbenefit.config.federation import read_federation
 from fedbenefit.core.csvfiles import read_table, write_table
 from fedbenefit.core.files import write_text
@@ -211,6 +214,58 @@ def test_each_site_and_the_server_get_the_same_verdict(machines):
         assert client in report
         own = read_table(machines.folder / f"{client}-answer" / "tables" / "decision.csv")
         assert (list(own.client), list(own.verdict)) == ([client], [verdict])
+
+
+STROKE = {
+    "--label OCCODE --positive 1,2": {"label": "OCCODE", "positive": ["1", "2"]},
+    "--label RSBP --outcome number": {"label": "RSBP", "outcome": "number"},
+    # The trial has no follow-up times here, so the hours until randomisation stand in for them.
+    "--label OCCODE --positive 1,2 --time RDELAY --horizon 24": {
+        "label": "OCCODE",
+        "positive": ["1", "2"],
+        "time": "RDELAY",
+        "horizon": 24,
+    },
+}
+
+
+def test_two_large_and_six_tiny_sites_get_the_answers_of_one_machine(real_data, machines):
+    rows, folder = two_large_and_six_tiny(real_data), machines.folder
+    rows.to_csv(folder / "stroke.csv", index=False)
+    (folder / "peers").mkdir()
+    names = sorted(set(rows["site"]))
+    for name in names:
+        rows[rows["site"] == name].drop(columns="site").to_csv(folder / f"{name}.csv", index=False)
+        machines.do(f"{MAKE_KEY}\n{ADMIT}\ncp $CLIENT.key.pub peers", name)
+    started = [machines.start(f"{NODE} --peers peers", name) for name in names]
+    for process in started:
+        machines.hear(process, CONNECTED)
+    for asked, options in STROKE.items():
+        machines.do(
+            f"fedbenefit flower decide --clients {','.join(names)} {asked} --out stroke "
+            "--superlink 127.0.0.1:$PORT --ca ca.crt"
+        )
+        pooled = fedbenefit.decide(folder / "stroke.csv", client="site", **options)
+        expected = pooled.tables["decision"].set_index("client").loc[names]
+        found = decided(folder / "stroke").loc[names]
+        assert found["contributed"].all()
+        assert found["verdict"].tolist() == expected["verdict"].tolist()
+        for column in ("gain", "expected_gain"):
+            np.testing.assert_allclose(found[column], expected[column].astype(float), atol=1e-3)
+    machines.stop(started)
+
+
+def test_an_admitted_key_cannot_speak_for_another_site(machines):
+    machines.do(f"{MAKE_KEY}\n{ADMIT}", "east")
+    node = machines.start(NODE.replace("$CLIENT.key", "east.key"), "west")
+    machines.hear(node, CONNECTED)
+    output = machines.do(
+        "fedbenefit flower decide --clients north,west --label approved --out nowhere --wait 5 "
+        "--superlink 127.0.0.1:$PORT --ca ca.crt",
+        status=1,
+    )
+    machines.stop([node])
+    assert "calls itself 'west', but whose key was admitted as 'east'" in output
 
 
 def test_a_node_with_an_unknown_key_is_refused(machines):

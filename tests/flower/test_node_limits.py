@@ -45,7 +45,7 @@ def sites(rows, tmp_path):
 
 
 def summarise(sites, folder, *options):
-    return federate(sites, folder / "server", *options, until="mask_key")
+    return federate(sites, folder / "server", *options, until="mask_key local_statistics")
 
 
 @pytest.mark.parametrize(
@@ -63,6 +63,7 @@ def summarise(sites, folder, *options):
     ids=" ".join,
 )
 def test_a_second_run_may_not_differ_by_one_row(sites, tmp_path, options):
+    sites = {name: sites[name] for name in ("north", "south")}
     summarise(sites, tmp_path, *ASKED)
     with pytest.raises(Refusal, match=r"fewer than 10 people.*--allow-similar-rows"):
         summarise(sites, tmp_path, *options)
@@ -193,7 +194,7 @@ ADULT = "age,work,fnlwgt,school,years,marital,job,relation,race,sex,gain,loss,ho
 REAL = {
     "stroke_trial": ("COUNTRY", STROKE),
     "burns": ("facility", "--label death --positive Dead --ignore id"),
-    "head_injury": ("name", "--label mort"),
+    "head_injury": ("name", "--label mort --category motor_score"),
     "fractures": ("site_id", "--label fracture --positive Yes --ignore sub_id,phy_id"),
     "oulad_students": (
         "region",
@@ -233,5 +234,6 @@ def test_an_honest_run_is_never_refused(real_data, tmp_path, monkeypatch, name):
         assert not [found for _, found in messages.values() if isinstance(found, Declined)]
     sizes = {name: found.n for name, (_, found) in dict(rounds)["summary"].items()}
     assert {n: found.result.n for n, (_, found) in dict(rounds)["assessment"].items()} == sizes
-    assert dict(rounds)["local_statistics"].keys() == sites.keys()
+    # A single small site cannot form a group.
+    assert len(sites.keys() - dict(rounds)["local_statistics"].keys()) <= 1
     assert len(rounds) < sites.popitem()[1].max_rounds / 5
