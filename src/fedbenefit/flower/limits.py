@@ -12,9 +12,9 @@ from fedbenefit.decision.federation.pairs import MAX_PAIRS_IN_ALL
 
 MAX_MODELS = 64
 """In one round."""
-FEW_PEOPLE, MAX_SHARE = 3, 0.9
+FEW_PEOPLE, MAX_SHARE = 3, 0.75
 """The (n, k) dominance rule of statistical disclosure control: so few may not hold such a share."""
-MAX_MEMBER_NORM, MAX_NORM = 12.0, 60.0
+MAX_MEMBER_NORM, MAX_NORM = 8.0, 40.0
 """For `weight_norm`: at a group's member, and at a large site."""
 _READS = {"number": "number", "bins": "number", "category": "category"}
 
@@ -78,4 +78,4 @@ def singles_out(predictions: np.ndarray, persons: np.ndarray) -> bool:
     """Whether a model tells only a few people from the rest. A test of it shows their outcomes."""
     squares = (predictions - np.median(predictions)) ** 2
     few = int(np.clip(len(np.unique(persons)) // 30, 1, FEW_PEOPLE))
-    return bool(squares.any()) and share_of_few(squares[None], persons, few) > 0.99
+    return bool(squares.any()) and share_of_few(squares[None], persons, few) > 0.95
