@@ -9,9 +9,9 @@ from fedbenefit.cli import build_parser
 from fedbenefit.cli.flower.decide import task_of
 from fedbenefit.cli.flower.node import node_config_of
 from fedbenefit.core.csvfiles import read_table
+from fedbenefit.flower.absent import Lost
 from fedbenefit.flower.answers import answer
 from fedbenefit.flower.decision import decide
-from fedbenefit.flower.messages import Lost
 from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.sent import record
 from fedbenefit.flower.wire import pack, unpack

@@ -24,10 +24,10 @@ from fedbenefit.cli import main
 from fedbenefit.core.errors import Refusal, UserError
 from fedbenefit.decision.federation.group_columns import count_columns, group_facts, sum_moments
 from fedbenefit.flower import masking, own_rows, sums
+from fedbenefit.flower.absent import Declined
 from fedbenefit.flower.answers import answer
 from fedbenefit.flower.keys import read_public_keys
 from fedbenefit.flower.memory import folder_of
-from fedbenefit.flower.messages import Declined
 from fedbenefit.flower.wire import pack
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

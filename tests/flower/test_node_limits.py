@@ -13,8 +13,8 @@ from fedbenefit.decision.federation.intercept import Intercepts
 from fedbenefit.decision.federation.statistics import Statistics
 from fedbenefit.decision.results import ClientResult
 from fedbenefit.flower import memory
+from fedbenefit.flower.absent import Declined
 from fedbenefit.flower.answers import answer
-from fedbenefit.flower.messages import Declined
 from fedbenefit.flower.wire import pack
 from fedbenefit.pipeline import decide
 

@@ -17,8 +17,8 @@ from flwr.supercore.task_identity import TaskIdentity
 from fedbenefit.cli import build_parser
 from fedbenefit.core.errors import UserError
 from fedbenefit.flower import delivery, nodes
+from fedbenefit.flower.absent import Lost
 from fedbenefit.flower.jobs import WaitPolicy
-from fedbenefit.flower.messages import Lost
 from fedbenefit.flower.programs import Address
 from fedbenefit.flower.session import NodeSession
 from fedbenefit.flower.supernode import forget_old_runs

@@ -15,9 +15,10 @@ from unittest.mock import patch
 
 import httpx
 from cryptography.hazmat.primitives.asymmetric import ec
-from flwr.app import Error, Message, RecordDict
+from flwr.app import ConfigRecord, Error, Message, RecordDict
+from flwr.app.message import make_message
 from flwr.common.constant import SYSTEM_TIME_TOLERANCE, TIMESTAMP_TOLERANCE, ErrorCode
-from flwr.common.serde import recorddict_from_proto, recorddict_to_proto
+from flwr.common.serde import message_from_proto, recorddict_from_proto, recorddict_to_proto
 from flwr.proto.fleet_pb2 import DeactivateNodeRequest
 from flwr.proto.message_pb2 import ConfirmMessageReceivedRequest, ObjectTree
 from flwr.proto.recorddict_pb2 import RecordDict as RecordDictProto
@@ -25,7 +26,6 @@ from flwr.proto.runtime_pb2 import PullAppMessagesRequest
 from flwr.supercore.inflatable.inflatable_object import (
     get_all_nested_objects,
     get_object_tree,
-    iterate_object_tree,
     no_object_id_recompute,
 )
 from flwr.supercore.inflatable.inflatable_protobuf_utils import make_pull_object_fn_protobuf
@@ -33,8 +33,7 @@ from flwr.supercore.inflatable.inflatable_utils import (
     ObjectPullError,
     ObjectPushError,
     ObjectUnavailableError,
-    inflate_object_from_contents,
-    pull_and_inflate_object_from_tree,
+    pull_objects,
     push_objects,
 )
 from flwr.supercore.run import RunNotRunningException
@@ -43,6 +42,7 @@ from flwr.supernode import fleet_http_connection
 from flwr.supernode.fleet_http_client import FleetHttpClient
 from flwr.supernode.node_auth_http_interceptor import NodeAuthHttpInterceptor
 
+from fedbenefit.flower.messages import RECORD
 from fedbenefit.flower.programs import Address
 
 MESSAGE_ERRORS = (RunNotRunningException, ObjectPullError)
@@ -97,15 +97,12 @@ class Connection:
 
     def download(self, envelope: Envelope) -> Message:
         """The whole message."""
-        message = pull_and_inflate_object_from_tree(
-            envelope.object_tree,
-            partial(self._pull_object, envelope.run_id),
-            partial(self._confirm, envelope.run_id),
-            return_type=Message,
-            initial_backoff=_FIRST_RETRY_SECONDS,
-        )
-        message.metadata.__dict__["_message_id"] = envelope.object_tree.object_id
-        return message
+        record_id = _record_id(envelope.object_tree)
+        pull = partial(self._pull_object, envelope.run_id)
+        contents = pull_objects([record_id], pull, initial_backoff=_FIRST_RETRY_SECONDS)
+        self._confirm(envelope.run_id, envelope.object_tree.object_id)
+        envelope.header.metadata.__dict__["_message_id"] = envelope.object_tree.object_id
+        return _with_record(envelope.header, contents[record_id])
 
     def send(self, reply: Message, seconds: float) -> None:
         """Upload a reply, which took that many seconds to work out."""
@@ -137,8 +134,8 @@ class NonBlockingGrid:
         self._grid = grid
         self.get_nodes, self.get_node_ids = grid.get_nodes, grid.get_node_ids
         self.push_messages = grid.push_messages
-        # By the id of the message that it answers: a reply's objects, and those fetched so far.
-        self._announced: dict[str, tuple[ObjectTree, dict[str, bytes]]] = {}
+        self._announced: dict[str, Envelope] = {}
+        """By the id of the message that each answers."""
 
     def pull_messages(self, message_ids: Iterable[str]) -> list[Message]:
         """The replies to these messages that are complete."""
@@ -147,28 +144,38 @@ class NonBlockingGrid:
         if unannounced := awaited - self._announced.keys():
             request = PullAppMessagesRequest(message_ids=unannounced)
             found = self._grid._runtime_client.PullMessages(request)
-            for header, tree in zip(found.messages_list, found.message_object_trees, strict=True):
-                self._announced[header.metadata.reply_to_message_id] = tree, {}
+            for proto, tree in zip(found.messages_list, found.message_object_trees, strict=True):
+                header = message_from_proto(proto)
+                self._announced[header.metadata.reply_to_message_id] = Envelope(header, tree)
         replies = []
-        for message_id, (tree, contents) in list(self._announced.items()):
+        for message_id, envelope in list(self._announced.items()):
             # If the upload has expired, a ping will show that the reply was lost.
             with suppress(ObjectUnavailableError, ObjectPullError):
-                replies.append(self._download(tree, contents))
+                replies.append(self._download(envelope))
                 del self._announced[message_id]
         return replies
 
-    def _download(self, tree: ObjectTree, contents: dict[str, bytes]) -> Any:
+    def _download(self, envelope: Envelope) -> Message:
         client, node, run_id = self._grid._runtime_client, self._grid.node, self._grid.run.run_id
-        pull = make_pull_object_fn_protobuf(client.PullObject, node, run_id)
-        for part in iterate_object_tree(tree):
-            if part.object_id not in contents:
-                contents[part.object_id] = pull(part.object_id)
+        reply, tree = envelope.header, envelope.object_tree
+        if not reply.has_error():
+            pull = make_pull_object_fn_protobuf(client.PullObject, node, run_id)
+            reply = _with_record(reply, pull(_record_id(tree)))
         client.ConfirmMessageReceived(
             ConfirmMessageReceivedRequest(
                 node=node, run_id=run_id, message_object_id=tree.object_id
             )
         )
-        return inflate_object_from_contents(tree.object_id, contents)
+        return reply
+
+
+def _record_id(tree: ObjectTree) -> str:
+    """A message is three nested objects, with a call for each. Only the innermost holds data."""
+    return _record_id(tree.children[0]) if tree.children else tree.object_id
+
+
+def _with_record(header: Message, content: bytes) -> Message:
+    return make_message(header.metadata, RecordDict({RECORD: ConfigRecord.inflate(content)}))
 
 
 class _Interceptor(NodeAuthHttpInterceptor):

@@ -19,10 +19,10 @@ from fedbenefit.decision.outcome import persons_of
 from fedbenefit.decision.results import WITHHELD, ClientResult
 from fedbenefit.decision.stored import Decision
 from fedbenefit.flower import sums
+from fedbenefit.flower.absent import Declined
 from fedbenefit.flower.history import Fingerprint, admit_rows
 from fedbenefit.flower.limits import check_model, singles_out
 from fedbenefit.flower.memory import RunMemory, spend_round
-from fedbenefit.flower.messages import Declined
 from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.own_file import OwnFile, study_of
 from fedbenefit.flower.own_rows import Flags, own_rows

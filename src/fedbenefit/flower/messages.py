@@ -7,7 +7,7 @@ from flwr.app import ConfigRecord, Message, RecordDict
 
 from fedbenefit.flower.wire import pack, unpack
 
-_RECORD = "fedbenefit"
+RECORD = "fedbenefit"
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,11 @@ class Request:
 
     def to_message(self, node_id: int, ttl: float | None = None) -> Message:
         record = ConfigRecord({"question": self.question, "packed": self.packed})
-        return Message(RecordDict({_RECORD: record}), node_id, "query", ttl=ttl)
+        return Message(RecordDict({RECORD: record}), node_id, "query", ttl=ttl)
 
     @classmethod
     def from_message(cls, message: Message) -> Self:
-        record: Any = message.content[_RECORD]
+        record: Any = message.content[RECORD]
         return cls(str(record["question"]), record["packed"])
 
 
@@ -52,33 +52,19 @@ class Reply:
 
     @classmethod
     def from_message(cls, message: Message) -> Self:
-        record: Any = message.content[_RECORD]
+        record: Any = message.content[RECORD]
         return cls(**unpack(record["packed"]))
-
-
-@dataclass(frozen=True)
-class Declined:
-    """A node's answer in place of sums. The run goes on without them."""
-
-    reason: str
-    """What the site does, as in "is in another group"."""
-
-
-@dataclass(frozen=True)
-class Lost:
-    """Stands for the answer of a node that stayed away, where the run can go on without it."""
-
-    reason: str
 
 
 def poll_interval(idle: float) -> float:
     """Seconds until the next look for a message, after `idle` seconds without one.
 
-    Flower cannot wait for a message. Each look costs the SuperLink some work, so they get rarer.
+    Flower cannot wait for a message. A look costs the SuperLink as much as any other call, so more
+    of them would only slow a round down.
     """
-    return min(1.0, 0.03 + idle / 8)
+    return min(1.0, 0.1 + idle / 10)
 
 
 def reply_message(packed: bytes, reply_to: Message) -> Message:
     """The message that carries the packed body of a `Reply`."""
-    return Message(RecordDict({_RECORD: ConfigRecord({"packed": packed})}), reply_to=reply_to)
+    return Message(RecordDict({RECORD: ConfigRecord({"packed": packed})}), reply_to=reply_to)

@@ -9,15 +9,18 @@ from typing import Any
 from flwr.app import Message
 
 from fedbenefit.core.errors import UserError, warn
+from fedbenefit.flower.absent import Lost
 from fedbenefit.flower.adapter import NonBlockingGrid, is_node_unavailable
 from fedbenefit.flower.delivery import Delivery
 from fedbenefit.flower.jobs import WaitPolicy
-from fedbenefit.flower.messages import HELLO, Lost, Reply, Request
+from fedbenefit.flower.messages import HELLO, Reply, Request
 from fedbenefit.flower.wire import pack
 from fedbenefit.pipeline.clients import Requests
 
 # A node that a question kills, say for lack of memory, must not be asked for ever.
 _MAX_TRIES = 3
+# Well under the time for which a node that restarts stays offline.
+_ROLL_CALL_SECONDS = 0.5
 _HOUR = 3600
 _YEAR = 365 * 24 * _HOUR
 
@@ -117,6 +120,7 @@ class ConnectedNodes:
         unsent = list(requests)
         names = {self.node_ids[name]: name for name in requests}
         delivery, deadlines, answers = self._new_delivery(), {}, {}
+        next_roll_call = time.monotonic() + _ROLL_CALL_SECONDS
         while unsent or delivery.pending:
             while unsent and self._has_room(delivery):
                 name = unsent.pop(0)
@@ -126,7 +130,9 @@ class ConnectedNodes:
             for node_id, message in delivery.poll().items():
                 if not is_node_unavailable(message):
                     answers[names[node_id]] = _answer(names[node_id], message)
-            self._drop_offline(delivery)
+            if time.monotonic() > next_roll_call:
+                self._drop_offline(delivery)
+                next_roll_call = time.monotonic() + _ROLL_CALL_SECONDS
             for node_id in list(delivery.pending):
                 if time.monotonic() > deadlines[name := names[node_id]]:
                     wait = f"{self.policy.reply_timeout:g} s (--timeout)"

@@ -4,7 +4,9 @@ import os
 import traceback
 import warnings
 from collections.abc import Callable, Collection
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 from flwr.app import Context
@@ -17,7 +19,7 @@ from fedbenefit.flower.jobs import ERROR, JOB, PROGRESS, RESULT, Decide, Job, Tr
 from fedbenefit.flower.nodes import ConnectedNodes
 from fedbenefit.flower.wire import pack, unpack
 from fedbenefit.pipeline.clients import Requests
-from fedbenefit.pipeline.train import QuestionTransport
+from fedbenefit.pipeline.train import QuestionTransport, train_round
 from fedbenefit.runtimes.server import federate
 
 app = ServerApp()
@@ -68,14 +70,17 @@ def _run_task(
     def ask(
         question: Callable, requests: Requests, optional: Collection[str] = ()
     ) -> dict[str, Any]:
-        round = next(iter(requests.values())).get("round")
-        if round is not None:
-            progress(f"Round {round + 1}")
-        elif question.__name__ in _PROGRESS:
+        if question is train_round:
+            progress(f"Round {next(iter(requests.values()))['round'] + 1}")
+        elif question.__name__ in _PROGRESS.keys() - announced:
+            announced.add(question.__name__)
             progress(_PROGRESS[question.__name__])
         return nodes.ask(question, requests, optional)
 
+    announced: set[str] = set()
     os.chdir(job.cwd)
+    if isinstance(job.task, Decide):  # It takes as long as the nodes take to say hello.
+        Thread(target=import_module, args=["fedbenefit.flower.decision"]).start()
     progress(f"Waiting for {', '.join(job.clients)}")
     nodes = ConnectedNodes(grid, job.clients, job.policy, check, job.has_keys)
     if isinstance(job.task, Train):

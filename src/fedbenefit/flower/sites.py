@@ -13,8 +13,8 @@ from fedbenefit.data.agreement import disagreements
 from fedbenefit.data.values import key_of, merged_levels
 from fedbenefit.decision.federation.disclosure import ClientSummary
 from fedbenefit.flower import masking, sums
+from fedbenefit.flower.absent import Declined, Lost
 from fedbenefit.flower.jobs import Decide
-from fedbenefit.flower.messages import Declined, Lost
 from fedbenefit.pipeline.clients import Answer, Clients, Contributors, Requests
 from fedbenefit.pipeline.federate import summary
 

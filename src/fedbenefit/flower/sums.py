@@ -11,10 +11,10 @@ from fedbenefit.core.parallel import one_thread
 from fedbenefit.core.rows import width_of
 from fedbenefit.decision.federation.disclosure import MIN_MEMBERS
 from fedbenefit.flower import keys, limits, masking
+from fedbenefit.flower.absent import Declined
 from fedbenefit.flower.history import admit_group
 from fedbenefit.flower.masking import Share
 from fedbenefit.flower.memory import RunMemory
-from fedbenefit.flower.messages import Declined
 from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.own_rows import Flags, own_rows
 from fedbenefit.flower.wire import digest
