@@ -4,11 +4,11 @@ import gc
 import shlex
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from fedbenefit.cli.answers import print_results
+from fedbenefit.cli.study_keys import flag_of, given_options, study_keys
 from fedbenefit.config.loading import merge, validate
 from fedbenefit.config.studyfile import read_overlay
 from fedbenefit.core.errors import UserError, warn
@@ -27,9 +27,6 @@ from fedbenefit.workflow.layout import Layout
 
 _FOR_ANY_RUN = ("data", "handler", "command", "cores", "dry_run")
 _NEEDED = {"decide": ("label", "out"), "compare": ("label", "sensitive", "out")}
-_OF_FAIRNESS = ("fairness", "limit", "attribute_at_decision")
-_OF_MEASURE = ("measure", "miss_cost", "threshold")
-_OF_DECISION = (*_OF_FAIRNESS, *_OF_MEASURE, "save_predictions", "partners")
 
 
 def run_command(arguments: Namespace) -> int:
@@ -73,7 +70,7 @@ def _start(arguments: Namespace) -> Path:
     command = arguments.command
     saved = vars(arguments).get("federation")
     needed = ("out",) if saved else _NEEDED[command]
-    if lacking := [_flag(key) for key in needed if not vars(arguments)[key]]:
+    if lacking := [flag_of(key) for key in needed if not vars(arguments)[key]]:
         raise UserError(f"{command} needs {', '.join(lacking)}. See `fedbenefit {command} --help`.")
     keys = study_keys(arguments, command)
     data, folder = Path(arguments.data).expanduser(), Path(arguments.out).expanduser()
@@ -107,8 +104,8 @@ def _start(arguments: Namespace) -> Path:
 
 def _reopen(arguments: Namespace) -> Path:
     file = Path(arguments.data).expanduser()
-    for key in (key for key in _given(arguments) if key not in _FOR_ANY_RUN):
-        raise UserError(f"{_flag(key)} does not go with a study file. Edit {file} instead.")
+    for key in (key for key in given_options(arguments) if key not in _FOR_ANY_RUN):
+        raise UserError(f"{flag_of(key)} does not go with a study file. Edit {file} instead.")
     overlay = read_overlay(file)
     study = validate(overlay)
     if study.source != "table":
@@ -119,59 +116,6 @@ def _reopen(arguments: Namespace) -> Path:
     check_widths(study, found.rows)
     print(found.describe("key"))
     return file
-
-
-def study_keys(arguments: Namespace, command: str) -> dict[str, Any]:
-    given = _given(arguments)
-    for key in (*_OF_FAIRNESS, "objective"):
-        if key in given and not (arguments.sensitive or "federation" in given):
-            raise UserError(f"{_flag(key)} needs --sensitive, to say which groups it is about.")
-    _check_outcome(given, command)
-    keys: dict[str, Any] = {"methods": []} if command == "decide" else {}
-    if "partition" in given:
-        if arguments.client:
-            raise UserError("--partition makes the clients, so it does not go with --client.")
-        keys["table"] = {"partition": given["partition"]}
-    if "seed" in given:
-        keys["seed"] = given["seed"]
-    if decision := {k: given[k] for k in _OF_DECISION if k in given}:
-        keys["decision"] = decision
-    if "federation" in given:
-        for key in given.keys() & {"partition", "partners", "recode_label"}:
-            raise UserError(f"--federation answers one site, so it does not go with {_flag(key)}.")
-        keys["decision"] = decision | {"federation": str(Path(given["federation"]).expanduser())}
-    return keys
-
-
-def _check_outcome(given: dict[str, Any], command: str) -> None:
-    """In the flags' own words, and before any data are read. A study has the same rules."""
-    is_number = given.get("outcome") == "number"
-    if command == "compare" and (is_number or given.keys() & {"time", "weight"}):
-        raise UserError(
-            "The methods that `compare` runs need a binary outcome without weights. For "
-            "--outcome number, --time or --weight, use `fedbenefit decide`."
-        )
-    if "time" in given and "horizon" not in given:
-        raise UserError("--time needs --horizon H: the time at which risks count, in its unit.")
-    if "horizon" in given and "time" not in given:
-        raise UserError("--horizon needs --time COL: the column of follow-up times.")
-    for key in (*_OF_MEASURE, "limit", "fairness", "positive", "time") if is_number else ():
-        if key in given and (key, given[key]) != ("limit", "none"):
-            raise UserError(
-                f"{_flag(key)} needs a label with two classes, so it does not go with --outcome "
-                "number. A number is judged by its error, and its groups are only reported on."
-            )
-
-
-def _given(arguments: Namespace) -> dict[str, Any]:
-    """The options that were typed. A seed of 0 is one of them."""
-    return {
-        k: value for k, value in vars(arguments).items() if not (value is None or value is False)
-    }
-
-
-def _flag(key: str) -> str:
-    return f"--{key.replace('_', '-')}"
 
 
 def _warn_of_study(file: Path) -> None:

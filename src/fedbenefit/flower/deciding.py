@@ -20,11 +20,12 @@ from fedbenefit.decision.results import WITHHELD, ClientResult
 from fedbenefit.decision.stored import Decision
 from fedbenefit.flower import sums
 from fedbenefit.flower.absent import Declined
+from fedbenefit.flower.draft import study_of
 from fedbenefit.flower.history import Fingerprint, admit_rows
 from fedbenefit.flower.limits import check_model, singles_out
 from fedbenefit.flower.memory import RunMemory, spend_round
 from fedbenefit.flower.node_config import NodeConfig
-from fedbenefit.flower.own_file import OwnFile, study_of
+from fedbenefit.flower.own_file import OwnFile
 from fedbenefit.flower.own_rows import Flags, own_rows
 from fedbenefit.pipeline import decide, federate
 from fedbenefit.pipeline.checked import checked_rows

@@ -17,8 +17,8 @@ from fedbenefit.data.inputs import decision_config
 from fedbenefit.data.values import key_of
 from fedbenefit.decision.stored import Decision
 from fedbenefit.flower.deciding import survey
+from fedbenefit.flower.draft import FILES, TABLES, draft, study_of
 from fedbenefit.flower.jobs import Decide
-from fedbenefit.flower.own_file import study_of
 from fedbenefit.flower.sites import Ask, Sites, agreed
 from fedbenefit.pipeline import decide as stage
 from fedbenefit.pipeline.newcomer import save_federation
@@ -53,11 +53,6 @@ def decide(task: Decide, names: Sequence[str], ask: Ask, absent: Sequence[str] =
     sites = Sites(names, ask, task, config, record)
     decision = stage.decide(sites, config, _objectives(task, study))
     _write(decision, study, warnings, Path(task.out))
-
-
-def draft(task: Decide) -> Study:
-    """The study before any site has answered. Raises for options that cannot hold."""
-    return validate(merge(study_of(task.flags, [], {}), task.keys))
 
 
 def settled(task: Decide, surveys: Surveys, warn: Callable[[str], None]) -> Study:
@@ -108,25 +103,13 @@ def _objectives(task: Decide, study: Study) -> dict[str, str]:
     return chosen
 
 
-_TABLES = (
-    *("decision", "decision_summary", "data_checks"),
-    *("coefficients", "importance", "pooled_performance"),
-)
-FILES = (
-    *(f"tables/{name}.csv" for name in _TABLES),
-    "warnings.txt",
-    "report.html",
-    "federation.npz",
-)
-
-
 def _write(decision: Decision, study: Study, warnings: list[str], out: Path) -> None:
     tables = decision.tables()
     content = study.model_dump(mode="json", include={"name", "source", "seed", "table", "decision"})
     content["attributes"] = [each.model_dump(exclude_none=True) for each in study.attributes]
     origin = {"study": content, "versions": {"fedbenefit": metadata.version("fedbenefit")}}
     with hold(out), writing(out, FILES):
-        for name in _TABLES:
+        for name in TABLES:
             write_table(tables[name], out / "tables" / f"{name}.csv")
         (out / "federation.npz").unlink(missing_ok=True)
         if decision.federation:

@@ -55,7 +55,8 @@ class Delivery:
         dict
             The replies that have come, by node id.
         """
-        time.sleep(poll_interval(time.monotonic() - self._last_event))
+        # There is only one server, so it can look twice as often as a node.
+        time.sleep(poll_interval(time.monotonic() - self._last_event) / 2)
         arrived, replies = self._pull(), {}
         if arrived:
             self._last_event = time.monotonic()

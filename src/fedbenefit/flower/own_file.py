@@ -1,6 +1,6 @@
 """A node's file, read by the server's flags and its operator's. No refusal quotes a cell."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from fedbenefit.config.attributes import Attribute
@@ -15,26 +15,10 @@ from fedbenefit.data.values import key_of
 from fedbenefit.flower.node_config import READ_FLAGS, NodeConfig, refused_as
 
 _ADDED_UP = ("missing", "same", "drop", "ignore", "category", "number")
-_OF_OUTCOME = ("outcome", "time", "horizon", "weight", "current_score")
 _LABEL_FAULT = (
     "its label's values do not say which is positive, or the positive value matches all or none "
     "of them. Pass --positive, or correct it, on the server or at that node"
 )
-
-
-def study_of(
-    flags: Mapping[str, Any],
-    attributes: list[Any],
-    kinds: Mapping[str, str],
-    reported: Sequence[Any] = (),
-) -> dict:
-    """The study that `decide` would save, without a file."""
-    table = {"path": None, "client": None, "label": flags["label"], "person": flags.get("person")}
-    positive = [value for text in flags.get("positive") or () for value in text.split(",") if value]
-    table |= {"positive": positive or None, "columns": dict(kinds), "report_groups": [*reported]}
-    table |= {key: flags[key] for key in _OF_OUTCOME if flags.get(key)}
-    start = {"name": "decide", "source": "table", "datasets": ["data"], "methods": []}
-    return start | {"attributes": attributes, "table": table}
 
 
 class OwnFile:

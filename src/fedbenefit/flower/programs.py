@@ -100,7 +100,7 @@ def environment(home: Path) -> dict[str, str]:
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     return {
-        "FLWR_SUPEREXEC_TASK_POLL_INTERVAL": "0.5",
+        "FLWR_SUPEREXEC_TASK_POLL_INTERVAL": "0.25",
         **os.environ,
         **dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, [direct, LOOPBACK]))),
         "PATH": path,

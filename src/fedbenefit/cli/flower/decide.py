@@ -2,6 +2,8 @@
 
 import argparse
 import csv
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +36,8 @@ def add_command(commands: Any) -> None:
 
 def task_of(options: argparse.Namespace) -> tuple[list[str], Any]:
     """The sites' names, and what the ServerApp is to do with them."""
-    from fedbenefit.cli.compare import study_keys
-    from fedbenefit.flower.decision import draft
+    from fedbenefit.cli.study_keys import study_keys
+    from fedbenefit.flower.draft import draft
     from fedbenefit.flower.jobs import Decide
     from fedbenefit.flower.node_config import READ_FLAGS
 
@@ -79,14 +81,15 @@ def _levels(texts: list[str]) -> dict[str, list[str]]:
 
 
 def _decide(options: argparse.Namespace) -> int:
-    from fedbenefit.cli.answers import print_decision
     from fedbenefit.core.manifest import Manifest
-    from fedbenefit.flower.decision import FILES
+    from fedbenefit.flower.draft import FILES
 
     check_options(options)
     names, task = task_of(options)
     Manifest(options.out).check(FILES)
-    run_task(options, names, task)
-    print_decision(options.out)
+    with ThreadPoolExecutor(1) as pool:  # It takes a second to import, while Flower starts.
+        answers = pool.submit(import_module, "fedbenefit.cli.answers")
+        run_task(options, names, task)
+    answers.result().print_decision(options.out)
     print(f"\nReport: {options.out / 'report.html'}")
     return 0
