@@ -8,6 +8,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -82,6 +83,15 @@ def test_an_error_inside_the_connection_is_not_swallowed(monkeypatch):
     monkeypatch.setattr(fleet_http_connection, "http_request_response", swallowing)
     with pytest.raises(OSError, match="full"), adapter.connect(NOWHERE, None):
         raise OSError("full")
+
+
+def test_a_message_counts_as_sent_if_its_node_takes_it_during_the_upload():
+    def push_messages(messages):
+        raise adapter.ObjectPushError("object", 1, "session")
+
+    grid = SimpleNamespace(get_nodes=None, get_node_ids=None, push_messages=push_messages)
+    message = SimpleNamespace(metadata=SimpleNamespace(message_id="id"))
+    assert adapter.NonBlockingGrid(grid).push_messages([message]) == ["id"]
 
 
 def test_a_broken_tls_connection_is_tried_again_but_not_a_wrong_certificate(monkeypatch):

@@ -133,9 +133,17 @@ class NonBlockingGrid:
     def __init__(self, grid: Any) -> None:
         self._grid = grid
         self.get_nodes, self.get_node_ids = grid.get_nodes, grid.get_node_ids
-        self.push_messages = grid.push_messages
         self._announced: dict[str, Envelope] = {}
         """By the id of the message that each answers."""
+
+    def push_messages(self, messages: list[Message]) -> Iterable[str]:
+        """Send messages, and return their ids."""
+        try:
+            return self._grid.push_messages(messages)
+        except ObjectPushError:
+            # A quick node has taken the record, and the SuperLink no longer wants the objects
+            # around it. If the upload has expired instead, a ping will show that.
+            return [message.metadata.message_id for message in messages]
 
     def pull_messages(self, message_ids: Iterable[str]) -> list[Message]:
         """The replies to these messages that are complete."""
