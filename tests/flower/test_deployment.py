@@ -231,7 +231,6 @@ STROKE = {
 
 def test_two_large_and_six_tiny_sites_get_the_answers_of_one_machine(real_data, machines):
     rows, folder = two_large_and_six_tiny(real_data), machines.folder
-    rows.to_csv(folder / "stroke.csv", index=False)
     (folder / "peers").mkdir()
     names = sorted(set(rows["site"]))
     for name in names:
@@ -245,7 +244,7 @@ def test_two_large_and_six_tiny_sites_get_the_answers_of_one_machine(real_data, 
             f"fedbenefit flower decide --clients {','.join(names)} {asked} --out stroke "
             "--superlink 127.0.0.1:$PORT --ca ca.crt"
         )
-        pooled = fedbenefit.decide(folder / "stroke.csv", client="site", **options)
+        pooled = fedbenefit.decide(rows, client="site", **options)
         expected = pooled.tables["decision"].set_index("client").loc[names]
         found = decided(folder / "stroke").loc[names]
         assert found["contributed"].all()

@@ -326,8 +326,8 @@ def test_a_node_declines_an_overlapping_group_unless_its_operator_agrees(sites, 
 def test_a_site_that_was_in_a_group_declines_to_send_its_own_sums(sites, tmp_path):
     federate(sites, tmp_path / "server", *ASKED, "--min-cell", "60", until="assessment")
     rounds = federate(sites, tmp_path / "server", *ASKED, until="assessment")
-    first = next(messages for question, messages in rounds if question == "local_statistics")
-    assert "--allow-new-group" in first["south"][1].reason
+    (found,) = (m["south"][1] for q, m in rounds if q in sums.QUESTIONS and "south" in m)
+    assert "--allow-new-group" in found.reason
 
 
 def write_key(file):

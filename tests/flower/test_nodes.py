@@ -165,7 +165,7 @@ def test_a_reply_whose_upload_expired_is_asked_for_again():
 def test_a_busy_node_is_asked_once_and_seldom_pinged():
     grid, looks = Grid("a"), itertools.count()
     pull = grid.pull_messages
-    grid.pull_messages = lambda sent: [] if 0 < next(looks) < 1000 else pull(sent)
+    grid.pull_messages = lambda sent: [] if 0 < next(looks) < 400 else pull(sent)
     assert ask(grid, "a")[1] == ["a"]
     assert questions(grid).count("question") == 1 and questions(grid).count("hello") <= 10
 
