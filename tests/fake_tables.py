@@ -9,6 +9,12 @@ import pandas as pd
 from fedbenefit.decision.assessment import Assessment
 from fedbenefit.decision.results import ClientResult, CurvePoint, Estimate, GroupRates, ModelMetrics
 from fedbenefit.decision.stored import Decision
+from fedbenefit.decision.validation.records import (
+    CalibrationPoint,
+    DecisionCurve,
+    Performance,
+    Validation,
+)
 
 STATES = "UT WI NH IN SD LA WV ND WY KS TX FL CA IL PA VT RI CT NM CO".split()  # noqa: SIM905
 METHODS = ("PUFFLE", "Reweighing", "FedMinMax")
@@ -155,6 +161,8 @@ def fake_assessments(clients=4, groups=2, seed=0) -> dict[str, Assessment]:
     """The clients take the verdicts in turn."""
     rng = np.random.default_rng(seed)
     verdicts = {"join": 0.05, "lean_join": 0.02, "little_gain": 0, "stay": -0.05, "unclear": -0.01}
+    reasons = {"join": "checked_gain", "lean_join": "probable_gain", "stay": "likely_loss"}
+    reasons |= {"little_gain": "under_margin", "unclear": "too_uncertain"}
     rates = {"selection_rate": 0.4, "true_positive_rate": 0.6, "false_positive_rate": 0.2}
     assessments = {}
     for name, verdict in zip(_names(clients, "site"), cycle(verdicts)):
@@ -166,10 +174,15 @@ def fake_assessments(clients=4, groups=2, seed=0) -> dict[str, Assessment]:
             **{"measure": "accuracy", "verdict": verdict, "evidence": "own", **sides},
             gain=Estimate.normal(gain, error),
             gain_without_largest=Estimate.normal(gain / 2, error),
-            text="A sentence about the verdict.",
+            expected_gain=Estimate.normal(0.8 * gain, error),
+            chance_better=0.9 if gain > 0 else 0.2,
+            reason=reasons[verdict],
+            use="joined" if "join" in verdict else "alone",
+            contributed=True,
+            margin=0.01,
         )
         by_group = [
-            GroupRates(side=side, group=group, n=size, **rates)
+            GroupRates(side=side, group=group, n=size, positives=size // 2, **rates)
             for side in sides
             for size, group in enumerate(_names(groups, "group"), 30)
         ]
@@ -178,8 +191,31 @@ def fake_assessments(clients=4, groups=2, seed=0) -> dict[str, Assessment]:
             for side, metrics in sides.items()
             for limit in (0.01, 0.05, 0.1)
         ]
-        assessments[name] = Assessment(result, by_group, curves)
+        assessments[name] = Assessment(
+            result, by_group, curves, validation=fake_validation(groups=groups)
+        )
     return assessments
+
+
+def fake_validation(sides=("alone", "joined", "federation"), groups=2) -> Validation:
+    near_one = Estimate.normal(1, 0.1)
+    figures = {"auc": Estimate.normal(0.75, 0.02), "mean_error": Estimate.normal(0, 0.02)}
+    figures |= {"calibration_slope": near_one, "observed_to_expected": near_one}
+    figures |= {"n": 500, "limiting_count": 200, "observed": 0.4, "predicted": 0.4}
+    parts = [("", ""), *(("SEX", group) for group in _names(groups, "group"))]
+    risks = [0.2, 0.4, 0.6]
+    return Validation(
+        [Performance(side=s, attribute=a, group=g, **figures) for a, g in parts for s in sides],
+        [
+            CalibrationPoint(side=side, n=99, predicted=p, observed=p, low=p - 0.1, high=p + 0.1)
+            for side in sides
+            for p in risks
+        ],
+        [
+            DecisionCurve(side=side, thresholds=risks, net_benefits=[0.3, 0.2, 0.1])
+            for side in (*sides, "flag_all")
+        ],
+    )
 
 
 def fake_metrics(score, caught) -> ModelMetrics:

@@ -37,7 +37,7 @@ def test_each_site_is_told_whether_a_new_model_beats_it():
     for result in (good, with_gaps):
         assert (result.beats_current, result.use) == (False, "current")
         assert "No new model beats apache" in result.text
-        assert "score that is in use today" in result.next_step
+        assert "Keep the score in use today" in result.next_step
     best = max(good.alone.score, good.joined.score)
     assert good.gain_over_current.value == pytest.approx(best - good.current.score)
     assert useless.beats_current

@@ -8,7 +8,7 @@ from fedbenefit.cli import main
 from fedbenefit.config.specs import RunSpec
 from fedbenefit.core.files import read_arrays
 from fedbenefit.core.manifest import writing
-from fedbenefit.pipeline.publish import folder_name
+from fedbenefit.report.links import folder_name
 from fedbenefit.training.runs import Outcome, Run
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

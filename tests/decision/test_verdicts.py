@@ -36,28 +36,34 @@ TINY = dict.fromkeys(key for key in ROW if re.search("alone|joined|gain|^low|^hi
 TINY |= {"n": 8, "positives": 1, "obstacle": "too_few_rows", "z": 1, "if_right": None}
 TINY |= {"log_likelihoods": [0, -1, -3], "curve": LearningCurve([[0.12, 0, -0.2]], [[0.003] * 3])}
 WIDER = {"gap_change": 0.1, "gap_change_low": 0.02, "gap_change_high": 0.18}
+WIDER |= {"gap_joined": 0.14}
 FEWER = {"caught_change": -44, "caught_change_low": -80, "caught_change_high": -8}
+FEWER |= {"caught_alone": 244, "caught_joined": 200}
 
 
 @pytest.mark.parametrize(
     ("changes", "verdict", "words"),
     [
-        ({}, "join", "works on this site's own people"),
+        ({}, "join", "works on this site's people"),
         (WIDER, "join", "clearly widens the gap between the groups of sex"),
-        (FEWER, "join", "44 fewer per 1,000"),
+        (FEWER, "join", "44 fewer cases per 1,000"),
         ({"z": 1}, "lean_join", "too few people to check"),
-        ({"z": 0, "log_likelihoods": [-9, 0, -9]}, "unclear", "more people would settle it"),
+        (
+            {"z": 0, "log_likelihoods": [-9, 0, -9]},
+            "unclear",
+            "when there are about 60 more people",
+        ),
         ({"if_right": 0.001, "gain": 0, "low": -0.01, "high": 0.01}, "little_gain", "own model"),
         (LOSS, "stay", "does not suit"),
-        (USELESS | {"auc_alone": 0.5, "auc_joined": 0.51}, "no_verdict", "100 with the outcome"),
+        (USELESS | {"auc_alone": 0.5, "auc_joined": 0.51}, "no_verdict", "Use neither model"),
         (USELESS | {"others_z": 0.5}, "no_verdict", "nor the other sites'"),
-        (BREAKS | LOSS, "join", "only the joined model keeps"),
-        (BREAKS | LOSS | {"joined": 0.601}, "stay", "alone model clearly breaks"),
-        ({"gap_joined": 0.2, "gap_low_joined": 0.1}, "stay", "only the site's own"),
+        (BREAKS | LOSS, "join", "Only the joined model keeps"),
+        (BREAKS | LOSS | {"joined": 0.601}, "stay", "own model clearly breaks"),
+        ({"gap_joined": 0.2, "gap_low_joined": 0.1}, "stay", "Only the site's own"),
         ({"gap_alone": 0.051, "gap_low_joined": 0.1}, "unclear", "less fair"),
-        (TINY, "lean_join", "with the outcome are the scarcer: 1 of the site's 8"),
+        (TINY, "lean_join", "short of people with the outcome: it has 1"),
         (TINY | {"log_likelihoods": [-9, -3, 0]}, "stay", "use neither model"),
-        (TINY | {"curve": None}, "unclear", "no site is large enough"),
+        (TINY | {"curve": None}, "unclear", "No site is large enough"),
     ],
 )
 def test_the_first_rule_that_applies_gives_the_verdict(changes, verdict, words):

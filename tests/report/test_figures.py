@@ -230,8 +230,8 @@ def test_flags_show_from_either_side_of_a_comparison(tables):
     runs["fedavg_meets_target"] = mixed & where(runs, method="puffle", intervention="SEX")
     figure = draw(SPECS["fig05"], tables)
     assert headings(figure)[:4] == [
-        *("PUFFLE on SEX †", "PUFFLE on MAR"),
-        *("Reweighing on SEX", "Reweighing on MAR target missed"),
+        *("PUFFLE on SEX (mixed) †", "PUFFLE on MAR (mixed)"),
+        *("Reweighing on SEX (mixed)", "Reweighing on MAR (mixed) target missed"),
     ]
     assert "† FedAvg already meets" in words(figure)
     # In these two, the flagged run is the baseline.
@@ -242,7 +242,11 @@ def test_flags_show_from_either_side_of_a_comparison(tables):
 
 def test_methods_that_follow_each_clients_objective_get_one_panel():
     figure = draw(SPECS["fig05"], fake_tables(methods=1, own_methods=["Personal"]))
-    assert headings(figure) == ["Method 1 on SEX", "Method 1 on MAR", "Personal on own objective"]
+    assert headings(figure) == [
+        "Method 1 on SEX (mixed)",
+        "Method 1 on MAR (mixed)",
+        "Personal on own objective",
+    ]
     assert set(drawn(figure.axes[2])) == set(STATES)
 
 

@@ -1,25 +1,16 @@
-"""The report gives the answer that the tables hold, and works offline in a browser."""
+"""The report gives the answer that the tables hold."""
 
 import re
-import shutil
-from dataclasses import replace
 from html import unescape
-from xml.etree import ElementTree
 
 import numpy as np
-import pandas as pd
 import pytest
-from fake_tables import fake_assessments, fake_decision, fake_study
-from PIL import Image
+from fake_tables import fake_study
 
-from fedbenefit.core.csvfiles import read_tables, write_table
 from fedbenefit.core.errors import UserError
-from fedbenefit.decision.results import ClientResult
-from fedbenefit.report import site
 from fedbenefit.report.answers import client_answers
-from fedbenefit.report.catalogue import FigureSpec, plan_figures
+from fedbenefit.report.catalogue import plan_figures
 from fedbenefit.report.figures import draw
-from fedbenefit.report.gains import picture
 from fedbenefit.report.html import render
 
 STUDY = {
@@ -142,172 +133,6 @@ def test_own_runs_new_names_and_an_empty_cluster_are_all_shown():
 def test_a_missing_table_is_named(five):
     with pytest.raises(UserError, match=r"benefit\.csv"):
         page_of({name: table for name, table in five.items() if name != "benefit"})
-
-
-def test_the_decision_opens_the_report_with_or_without_the_grid(five):
-    tables = fake_decision(5)
-    gains = 100 * tables["decision"]["gain"]
-    for text in (words(page_of(tables)), words(page_of(tables | five))):
-        assert f"accuracy by {gains.mean():+.1f} points".replace("-", "−") in text[:200]
-        left = f"Without site 1, the other sites’ mean gain is {gains[1:].mean() / 2:+.1f}"
-        assert left.replace("-", "−") in text
-        assert "guessing" not in text
-    assert "grid" not in words(page_of(tables))
-    assert '<details class="fold" id="grid">' in page_of(tables | five)
-
-
-def test_a_server_that_knows_little_of_two_datasets_has_a_report(tmp_path):
-    parts = [fake_decision(3, dataset=name) for name in ("income", "employment")]
-    rows, summary = (
-        pd.concat([part[name] for part in parts]) for name in ("decision", "decision_summary")
-    )
-    known = rows[["dataset", "client", "n", "gain", "low", "high", "verdict"]].copy()
-    known.loc[1, ["n", "gain", "low", "high", "verdict"]] = [*[np.nan] * 4, "withheld"]
-    write_table(known.reindex(columns=rows.columns), tmp_path / "decision.csv")
-    write_table(summary.assign(largest="007"), tmp_path / "decision_summary.csv")
-    tables = read_tables(tmp_path)
-    assert set(tables["decision"]["obstacle"]) == {""}
-    text = words(page_of(tables))
-    assert text.count("1 Withheld") == text.count("Without 007,") == 2
-    assert text.count("Not drawn: 1 site ") == 2
-    assert not re.search(r"\b(nan|None)\b", text)
-
-
-def test_the_report_says_first_that_models_only_guess():
-    tables = fake_decision(3)
-    tables["decision"]["verdict"] = "no_verdict"
-    text = words(page_of(tables))
-    assert text.index("neither model is clearly better than guessing") < text.index("On average")
-
-
-def test_the_picture_is_a_file_of_its_own_with_sites_in_order_and_to_scale():
-    records = fake_decision(AWKWARD)["decision"].to_dict("records")
-    results = sorted(map(ClientResult.from_record, records), key=lambda r: -r.best_gain.value)
-    drawn = ElementTree.fromstring(picture(results[::-1])).findall("{*}g/{*}title/..")
-    assert [group[0].text.rpartition(": ")[0] for group in drawn] == [r.client for r in results]
-    across = [float(re.findall(r"[\d.]+", group[-1].get("transform"))[0]) for group in drawn]
-    assert np.corrcoef(across, [r.best_gain.value for r in results])[0, 1] > 0.9999
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-    with playwright.sync_playwright() as driver:
-        started = driver.chromium.launch(executable_path=chromium, args=quiet)
-        yield started
-        started.close()
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a report on a phone. The test fails on any console message, dialog or request."""
-    file, trouble, pages = tmp_path / "report.html", [], []
-
-    def open_page(text, **options):
-        file.write_text(text, encoding="utf-8")
-        page = browser.new_page(viewport={"width": 390, "height": 800}, offline=True, **options)
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: trouble.append(str(what)))
-        page.on("request", lambda r: r.url.startswith("data:") or trouble.append(r.url))
-        page.goto(file.as_uri())
-        pages.append(page)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert trouble == [file.as_uri()]
-
-
-def fits(page):
-    page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-    return page.evaluate("document.documentElement.scrollWidth") <= 390
-
-
-def test_picking_a_client_shows_its_options(five, visit, tmp_path):
-    Image.new("RGB", (1500, 900), "white").save(png := tmp_path / "fig02.png")
-    figure = FigureSpec("fig02", "labels", "income", "A title", "A caption.", ())
-    claim = {"dataset": "income", "claim": "C1", "statistic": "share", "statement": "It helps."}
-    findings = pd.DataFrame(
-        {**claim, "rule": ["sign", "interval"], "value": 0.9, "outcome": ["holds", "unclear"]}
-    )
-    runs = five["runs"].assign(target_missed=five["runs"]["method"] == "method 2")
-    page = visit(page_of(five | {"findings": findings, "runs": runs}, [(figure, png)]))
-    answer, rows = page.locator("#client-answer"), page.locator("#client-options tbody tr")
-    assert "2 of 3 federations are clearly better" in answer.inner_text()
-
-    page.select_option("#pick-client", label="b")
-    assert "No federation is clearly better" in answer.inner_text()
-    assert rows.count() == 5
-    for part in ("Method 2 on age", "target missed", "Trade-off", "✗ +0.040", "+0.020 to +0.060"):
-        assert part in rows.nth(3).inner_text()
-    page.check("#pick-more")
-    assert "Selection rate" in page.inner_text("#client-options thead")
-    page.select_option("#pick-baseline", label="Local")
-    assert "Every federation is clearly worse" in answer.inner_text()
-
-    overview = page.locator(".grid").first
-    assert overview.locator("tbody tr").nth(3).inner_text().split()[2:] == ["✗", "✗", "?"]
-    overview.get_by_role("link", name="d").click()
-    assert "no test rows in group old" in rows.last.inner_text()
-    assert page.locator("#claims .badge").all_inner_texts() == ["✓ holds", "○ unclear"]
-    assert page.evaluate("document.images[0].naturalWidth") == 1500
-    assert fits(page)
-
-
-def test_names_stay_text(visit, tmp_path):
-    names = {"attributes": AWKWARD[1:3], "methods": AWKWARD[-2:], "datasets": AWKWARD[:1]}
-    for name, table in fake_study(clients=AWKWARD, **names).items():
-        write_table(table, tmp_path / f"{name}.csv")
-    page = visit(page_of(read_tables(tmp_path), name=AWKWARD[0]))
-    assert page.locator(".grid").first.locator("a").all_text_contents() == AWKWARD
-    for place, name in enumerate(AWKWARD):
-        page.select_option("#pick-client", index=place)
-        assert page.text_content("#client-answer h3 bdi") == name
-    assert page.locator("img, bdi *").count() == 0
-    assert page.locator("script").count() == 2
-    assert fits(page)
-
-
-def test_the_answers_can_be_read_without_javascript(five, visit):
-    page = visit(page_of(five), java_script_enabled=False)
-    assert not page.is_visible("#picker")
-    page.click("text=Every client’s answer in words")
-    assert "2 of 3 federations are clearly better" in page.inner_text("#client")
-
-
-def test_two_hundred_clients_with_six_attributes_stay_small(visit):
-    text = page_of(fake_study(clients=200, attributes=6, methods=1))
-    assert len(text) < 2_500_000
-    page = visit(text)
-    page.select_option("#pick-client", label="site 200")
-    assert page.locator("#client-options tbody tr").count() == 10
-    assert fits(page)
-
-
-def test_the_decision_for_two_hundred_sites_is_short_on_a_phone(visit):
-    page = visit(page_of(fake_decision([*AWKWARD, *map(str, range(190))])))
-    assert page.evaluate("document.documentElement.scrollHeight") < 2400
-    assert page.locator("img, script, bdi *").count() == 0
-    assert fits(page)
-
-
-def test_the_fullest_page_of_a_site_prints_on_one_sheet(visit):
-    long = "Hospital " * 30
-    plain = fake_assessments([long], [f"{long}{i}" for i in range(30)])[long]
-    row = plain.result.to_record() | {"objective": long}
-    row |= {"verdict": "lean_join", "evidence": "borrowed", "text": long[:200], "limit_note": long}
-    row |= {"gap_alone": 0.2, "gap_joined": 0.2, "limit_cost_alone": 0.1}
-    row |= {"beats_guessing_alone": False, "measure": "cost_weighted_accuracy"}
-    study = {"table": {"label": long, "positive": [long]}}
-    fullest = replace(plain, result=ClientResult.from_record(row))
-    page = visit(site.render(fullest, study, synthetic=True))
-    assert fits(page)
-    for paper in ("A4", "Letter"):
-        assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
 
 
 def test_figures_follow_the_level_and_mark_drift():

@@ -3,19 +3,25 @@
 import textwrap
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from fedbenefit.core.csvfiles import read_table
 from fedbenefit.core.names import listed
 from fedbenefit.data.table.describe import aligned, printable
-from fedbenefit.decision.results import CURRENT, SIDES
+from fedbenefit.decision.measures import MEASURES
+from fedbenefit.decision.results import CURRENT, ClientResult
 from fedbenefit.decision.tables import findings_in
+from fedbenefit.report.scales import scale_of
+from fedbenefit.report.wording import Words
 from fedbenefit.workflow.events import RunStarted
 from fedbenefit.workflow.failures import relative_to_cwd
 
 # Beyond this many sites, a table no longer fits a screen.
 _MOST_ROWS = 50
+_HEADINGS: tuple[str, ...] = (
+    *("Dataset", "Site", "Rows", "Alone", "Joined", "Score in use", "Expected gain"),
+    *("95% interval", "Chance better", "Verdict"),
+)
 
 
 def print_made(run: RunStarted) -> None:
@@ -42,42 +48,27 @@ def print_results(folder: Path, *, has_grid: bool) -> None:
 
 def print_decision(folder: Path) -> None:
     file = folder / "tables" / "decision.csv"
-    decision = shown = read_table(file)
-    if len(decision) > _MOST_ROWS:
-        ranked = decision.dropna(subset="expected_gain")
-        ranked = ranked.sort_values("expected_gain", ascending=False, kind="stable")
-        shown = pd.concat([ranked[:10], ranked[10:][-10:]])
+    decision = read_table(file)
+    records = decision.to_dict("records")
+    sites = [(row.get("dataset", ""), ClientResult.from_record(row)) for row in records]
+    if len(sites) > _MOST_ROWS:
+        gains = {i: gain.value for i, (_, site) in enumerate(sites) if (gain := site.best_gain)}
+        ranked = [sites[i] for i in sorted(gains, key=lambda i: -gains[i])]
+        sites = [*ranked[:10], *ranked[10:][-10:]]
     has_several = len(_by_dataset(decision)) > 1
-    lines: list[tuple[str, ...]] = [
-        (
-            "Dataset",
-            "Site",
-            "Rows",
-            "Alone",
-            "Joined",
-            "Score in use",
-            "Expected gain",
-            "95% interval",
-            "Chance better",
-            "Verdict",
-        )
-    ]
-    for site in shown.to_dict("records"):
-        names = (site["dataset"] if has_several else "", str(site["client"]))
-        scores = [_shown(site.get(side, np.nan), ".3f") for side in (*SIDES, CURRENT)]
-        gain, low, high = (_shown(site[f"expected_{x}"], "+.3f") for x in ("gain", "low", "high"))
-        chance = _shown(np.clip(site["chance_better"], 0.01, 0.99), ".0%")
-        figures = (*scores, gain, f"{low} to {high}" if gain else "", chance)
-        verdict = site["verdict"].replace("_", " ")
-        lines.append((*names, _shown(site["n"], ",.0f"), *figures, verdict))
-    filled = [i for i in range(len(lines[0])) if any(line[i] for line in lines[1:])]
-    lines = [tuple(line[i] for i in filled) for line in lines]
-    measure = " or ".join(decision["measure"].dropna().unique()).replace("_", " ")
+    lines = [_HEADINGS, *((name if has_several else "", *_cells(site)) for name, site in sites)]
+    filled = [i for i in range(len(_HEADINGS)) if any(line[i] for line in lines[1:])]
+    measure = next(filter(None, decision["measure"].dropna()), "")
+    title = MEASURES[measure].title if measure in MEASURES else "score"
     if "synthetic" in decision and decision["synthetic"].any():
         print("\nThe data are synthetic, so these answers say nothing about real sites.")
-    print(f"\nShould a site join? Its best {measure}, alone and in the federation:\n")
-    print("\n".join(aligned(lines)))
-    if len(shown) < len(decision):
+    print(f"\nShould a site join? Its best {title}, alone and in the federation:\n")
+    print("\n".join(aligned([tuple(line[i] for i in filled) for line in lines])))
+    if any(site.best_gain for _, site in sites):
+        scale = scale_of(measure, Words(unit="rows"))
+        meaning = f"{scale.change(0.01)} {scale.noun}{scale.per}. {scale.note}".strip()
+        print(f"A gain of +0.010 is {meaning}")
+    if len(sites) < len(decision):
         print(f"\nThese gain most and least. All {len(decision)} are in {printable(str(file))}")
     if len(decision) > 10:
         print()
@@ -92,9 +83,19 @@ def print_decision(folder: Path) -> None:
             print(f"Warning: {printable(str(finding))}")
 
 
-def _shown(value: float, form: str) -> str:
-    """A site on another machine keeps some figures to itself."""
-    return format(value, form) if pd.notna(value) else ""
+def _cells(site: ClientResult) -> tuple[str, ...]:
+    """A site on another machine keeps some figures to itself, and those cells stay empty."""
+    sides = site.alone, site.joined, site.current
+    gain, chance = site.best_gain, site.chance_better
+    return (
+        site.client,
+        "" if site.n is None else f"{site.n:,.0f}",
+        *(f"{side.score:.3f}" if side else "" for side in sides),
+        f"{gain.value:+.3f}" if gain else "",
+        f"{gain.low:+.3f} to {gain.high:+.3f}" if gain else "",
+        "" if chance is None else f"{min(max(chance, 0.01), 0.99):.0%}",
+        site.verdict.replace("_", " "),
+    )
 
 
 def print_answers(folder: Path) -> None:

@@ -1,6 +1,5 @@
 """Writing a finished study to a folder, with the names that the workflow gives its files."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,13 +8,14 @@ import pandas as pd
 
 from fedbenefit.core.csvfiles import write_table
 from fedbenefit.core.errors import UserError
-from fedbenefit.core.files import slug, write_text
+from fedbenefit.core.files import write_text
 from fedbenefit.core.lock import hold
 from fedbenefit.core.manifest import Manifest, writing
 from fedbenefit.data.table.newcomer import check_federation_untouched
 from fedbenefit.decision.stored import Decision, save_model
 from fedbenefit.pipeline.newcomer import save_federation
 from fedbenefit.pipeline.plan import LISTED
+from fedbenefit.report.links import site_folder
 
 if TYPE_CHECKING:
     from fedbenefit.pipeline.plan import Plan
@@ -25,9 +25,6 @@ _SITE_TABLES = {
     name: f"tables/{name}.csv" for name in ("decision", "performance", "calibration", "net_benefit")
 }
 SITE_FILES = ("answer.html", "alone.npz", "joined.npz", "predictions.csv", *_SITE_TABLES.values())
-_UNSAFE = re.compile(
-    r'[<>:"/\\|?*]|^[. ]|[. ]$|^$|^(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)', re.IGNORECASE
-)
 
 
 def publish(
@@ -132,8 +129,7 @@ def write_sites(
 
 
 def _site_folder(decisions: Sequence[Decision], decision: Decision, client: str) -> str:
-    parent = f"sites/{decision.dataset}" if len(decisions) > 1 else "sites"
-    return f"{parent}/{folder_name(client)}"
+    return site_folder(client, decision.dataset if len(decisions) > 1 else "")
 
 
 def _federation_file(decisions: Sequence[Decision], decision: Decision) -> str:
@@ -186,11 +182,3 @@ def _write_site(
         save_model(folder / f"{side}.npz", saved, reading)
     if assessment.predictions:
         write_table(pd.DataFrame(assessment.predictions), folder / "predictions.csv", private=True)
-
-
-def folder_name(client: str) -> str:
-    """The client's own name, if Linux, macOS and Windows all take it."""
-    if client.isprintable() and len(client.encode()) <= 100 and not _UNSAFE.search(client):
-        return client
-    # A slug keeps a plain word as it is, but Windows reserves some, such as AUX.
-    return slug(client) if slug(client) != client else slug(f"{client} ")

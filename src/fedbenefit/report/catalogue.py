@@ -41,11 +41,13 @@ _NUMBERS: dict[str, tuple[int, ...]] = {
 _COMPARISONS = {
     "local": (
         "against the plain local model",
-        "under each fair method, minus that of the plain model it trains alone",
+        "under each fair method, alone or in the mixed federation of all clients, minus that of "
+        "the plain model it trains alone",
     ),
     "local_fair": (
         "of fair federations against the fair local model",
-        "in each fair federation, minus that of the fair model it trains alone",
+        "in each fair federation of all clients (mixed, not a cluster), minus that of the fair "
+        "model it trains alone",
     ),
     "other_intervention": (
         "under one intervention against another",

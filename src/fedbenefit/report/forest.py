@@ -43,7 +43,7 @@ def draw(found: Consortium, width: float | None = None) -> Figure:
     axes.grid(axis="x", color="#e3e7ea", linewidth=0.5)
     axes.set_axisbelow(True)
 
-    label = f"Points of {found.measure.title} gained by joining, with 95% interval"
+    label = f"Gain from joining, in {found.measure.gain}, with 95% interval"
     if undrawn := len(found.results) - len(drawn):
         label += f"\nNot drawn: {undrawn} of {len(found.results)} sites, which have no gain to show"
     axes.set_xlabel(label, fontsize=_FONT_SIZE, wrap=True)

@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Mapping, Sequence
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,10 @@ from fedbenefit.report.options import (
 )
 from fedbenefit.report.picker import picker_data
 from fedbenefit.report.templating import fill
-from fedbenefit.report.terms import VERDICTS
+from fedbenefit.report.terms import METRICS, SIDE_NAMES, VERDICTS, decimals
+from fedbenefit.report.wording import Words
+
+_MOST_COLUMNS = 13
 
 
 def render(
@@ -38,24 +42,49 @@ def render(
     figures: Sequence[tuple[FigureSpec, Path]],
     left_out: Mapping[str, str],
     provenance: Mapping[str, Any],
+    *,
+    has_site_pages: bool = True,
+    warnings: Sequence[str] = (),
 ) -> str:
-    """The report's text. `figures` pairs each with its PNG, and `left_out` says why others lack.
+    """The report: the decision, the grid, or both, as far as the tables have them.
 
-    It shows the decision, the grid, or both, as far as the tables have them.
+    Parameters
+    ----------
+    tables
+        A study's result tables, by name.
+    figures
+        Each with its PNG file.
+    left_out
+        By name, why a figure is missing.
+    provenance
+        The study, the packages' versions and the inputs' checksums.
+    has_site_pages
+        Whether the sites' folders lie beside the report. A Flower server has none.
+    warnings
+        Those of the run that are in no table.
+
+    Returns
+    -------
+    str
+        One HTML file that needs no other.
     """
     study = provenance["study"]
-    decided = decisions(tables, study)
+    decided = decisions(tables, study, has_site_pages=has_site_pages, warnings=warnings)
     has_grid = not decided or len(tables.get("runs", ())) > 0
     grid = _grid(tables, study) if has_grid else {}
     origins = [tables[name] for name in ("data", "decision") if "synthetic" in tables.get(name, ())]
     return fill(
         "report.html",
         study=study,
+        words=Words.of(study),
         provenance=provenance,
         study_text=yaml.safe_dump(dict(study), sort_keys=False, allow_unicode=True),
         synthetic=any(table["synthetic"].eq(True).any() for table in origins),
         decisions=decided,
         verdicts=VERDICTS,
+        metric_names=METRICS,
+        side_names=SIDE_NAMES,
+        decimals=decimals,
         has_grid=has_grid,
         figures=[(spec, _embedded(path)) for spec, path in figures],
         left_out=left_out,
@@ -99,19 +128,32 @@ def _grid(tables: Tables, study: Mapping[str, Any]) -> dict[str, Any]:
 def _overview(
     answers: pd.DataFrame, runs: pd.DataFrame, judged: pd.DataFrame, dataset: str, baseline: str
 ) -> dict[str, Any]:
-    """A row for each client, whose `index` is its place in the picker, and one column per run."""
+    """A row for each client and a column for each run, in tables that fit a phone or a sheet."""
     columns = runs[(runs["dataset"] == dataset) & (runs["federation"] != NONE)]
     own = judged[judged["run"].isin(columns["run"]) & (judged["baseline"] == baseline)]
     cells = {(c, r): (o, n) for c, r, o, n in own[["client", "run", "outcome", "note"]].to_numpy()}
-    rows = answers[answers["dataset"] == dataset].reset_index().to_dict("records")
-    numbers, wins = list(columns["run"]), own.loc[own["outcome"] == "better", "run"].value_counts()
+    wins = own.loc[own["outcome"] == "better", "run"].value_counts()
+    described = columns.assign(wins=[wins.get(n, 0) for n in columns["run"]]).to_dict("records")
     gaps = own[own["note"] != ""].groupby("note", sort=False)["client"].unique()
     return {
-        "methods": [(label, len(list(same))) for label, same in groupby(columns["label"])],
-        "columns": columns.assign(wins=[wins.get(n, 0) for n in numbers]).to_dict("records"),
-        "rows": [row | {"cells": [cells.get((row["client"], n)) for n in numbers]} for row in rows],
+        "tables": _by_method(described),
+        "rows": answers[answers["dataset"] == dataset].to_dict("records"),
+        "cells": cells,
         "gaps": {note: list(clients) for note, clients in gaps.items()},
     }
+
+
+def _by_method(runs: list[dict[Any, Any]]) -> list[list[list[dict[Any, Any]]]]:
+    """The runs by table and method. A method is divided only if it needs more than a table."""
+    tables: list[list[list[dict[Any, Any]]]] = []
+    for _, same in groupby(runs, itemgetter("label")):
+        of_method = list(same)
+        for start in range(0, len(of_method), _MOST_COLUMNS):
+            part = of_method[start : start + _MOST_COLUMNS]
+            if not tables or sum(map(len, tables[-1])) + len(part) > _MOST_COLUMNS:
+                tables.append([])
+            tables[-1].append(part)
+    return tables
 
 
 def _federated_runs(

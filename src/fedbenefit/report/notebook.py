@@ -17,11 +17,10 @@ _MOST_LISTED = 30
 def summary_html(tables: Tables, study: Mapping[str, Any], figures: list[str]) -> str:
     """A fragment whose styles touch nothing else in the notebook."""
     (found,) = decisions(tables, study)
-    results = [*found.compared, *(result for result in found.results if not result.best_gain)]
     return fill(
         "notebook.html",
         found=found,
-        listed=results[:_MOST_LISTED],
+        listed=found.listed[:_MOST_LISTED],
         verdicts=terms.VERDICTS,
         tables=list(tables),
         figures=figures,

@@ -176,6 +176,8 @@ def _choose(
                 # The rows of an "own" run carry each client's attribute, not the word.
                 detail = "on own objective" if name == "own" else "no mitigation"
                 wanted = ~rows["intervention"].isin(set(interventions) - {name})
+            # A cluster has a run of the same name, with other results.
+            detail += " (mixed)" if len(cluster) else ""
             yield _Selection(heading, detail, rows[wanted], sides)
     ceilings = runs[runs["federation"] == "pooled"]
     for method in dict.fromkeys(ceilings["method"]) if len(reference) else ():

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fedbenefit.config.specs import NONE
@@ -31,9 +32,10 @@ def picker_data(
     judged_gap = f"{notion_of(runs).column}_"
     metrics = [name for name in labels if name in tables["clients"]]
     options = _options(tables, runs, judged, metrics, list(alone))
-    texts = [answers[name][["answer", "text"]].to_numpy().tolist() for name in alone]
+    texts = [answers[name][["answer", "text", "best"]].to_numpy().tolist() for name in alone]
     return {
         "outcomes": OUTCOMES,
+        "baselines": list(alone),
         "metrics": [
             {"label": labels[m], "main": m == "accuracy" or m.startswith(judged_gap)}
             for m in metrics
@@ -49,7 +51,8 @@ def picker_data(
         "clients": [
             {
                 "name": row["client"],
-                "dataset": title(row["dataset"]),
+                "dataset": row["dataset"],
+                "title": title(row["dataset"]),
                 "objective": row["objective"],
                 "own": {m: i for i, m in enumerate(metrics)}.get(f"{judged_gap}{row['objective']}"),
                 "rows": [int(row["n_train"]), int(row["n_test"])],
@@ -97,6 +100,10 @@ def _options(
     return options
 
 
-def _thousandths(table: pd.DataFrame) -> list[list[int | None]]:
-    whole = (1000 * table.astype(float)).round().astype("Int64")
-    return whole.to_numpy(object, na_value=None).tolist()
+def _thousandths(table: pd.DataFrame) -> list[list[float | None]]:
+    """Whole numbers, except that a value which would round to zero keeps its sign, as ±0.1."""
+    exact = 1000 * table.astype(float)
+    whole = exact.round().astype("Int64").to_numpy(object, na_value=None)
+    is_tiny = ((exact.abs() > 1e-9) & (exact.abs() <= 0.5)).to_numpy()
+    whole[is_tiny] = np.copysign(0.1, exact.to_numpy()[is_tiny])
+    return whole.tolist()

@@ -1,16 +1,19 @@
 """Plain words and looks for what the decision's results hold."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from fedbenefit.decision.measures import MEASURES
+from fedbenefit.decision.measures import MEASURES, RootMeanSquareError
 from fedbenefit.decision.results import ClientResult
-from fedbenefit.report.templating import short
+from fedbenefit.report.templating import figure, significant
+from fedbenefit.report.wording import Words
 
 
 class MeasureWords(NamedTuple):
     title: str
     definition: str
+    gain: str
+    """What a gain is given in."""
 
 
 class Look(NamedTuple):
@@ -31,31 +34,40 @@ VERDICTS = {
     "no_verdict": Look("No verdict", "#6b4c9a", "M-4-4l8 8m0-8l-8 8", False),
     "withheld": Look("Withheld", "#5d6771", "M-4 0h8", False),
 }
-GAPS = {
-    "demographic_parity": "how often people are flagged",
-    "equal_opportunity": "how often cases are caught",
-    "equalised_odds": "how often cases are caught or others are falsely flagged",
+MODELS = {"alone": "own model", "joined": "joined model"}
+"""What the pages call each side."""
+SIDE_NAMES = {**MODELS, "federation": "federation’s model"}
+"""With the other sites' model as it comes. The score in use today goes by its column."""
+METRICS = {
+    "auc": "AUC",
+    "r_squared": "R²",
+    "calibration_slope": "Calibration slope",
+    "observed_to_expected": "Observed / expected",
+    "mean_error": "Predicted − observed",
 }
-_CENSUS = {
-    "income": "whether a person earns over $50,000 a year",
-    "employment": "whether a person is employed",
+_GAPS = {
+    "demographic_parity": "how many of every 100 {unit} are {say.flagged}",
+    "equal_opportunity": "how many of every 100 {say.cases} are {say.caught}",
+    "equalised_odds": "how many of every 100 {say.cases} are {say.caught}, or of every 100 others "
+    "are {say.flagged}",
 }
 
 
 def measure(results: Iterable[ClientResult]) -> MeasureWords:
     for result in results:
         if kind := MEASURES.get(result.measure):
-            return MeasureWords(kind.title, kind.definition)
-    return MeasureWords("score", "the measure that the study chose")
+            gain = f"points {'off the' if kind.is_error else 'of'} {kind.title}"
+            if kind is RootMeanSquareError:
+                gain = "per cent off the error"
+            return MeasureWords(kind.title, kind.definition, gain)
+    return MeasureWords("score", "the measure that the study chose", "points")
 
 
-def predicted(study: Mapping[str, Any], dataset: str | None) -> str:
-    """What follows "The models predict"."""
-    table = study.get("table") or {}
-    if not table.get("label"):
-        return _CENSUS.get(dataset or "", "the study’s outcome")
-    label, positive = short(table["label"], 60), table.get("positive")
-    if positive in (None, []):
-        return f"the outcome {label}"
-    values = positive if isinstance(positive, list | tuple) else [positive]
-    return f"whether {label} is {short(' or '.join(map(str, values)), 80)}"
+def decimals(metric: str, *values: float) -> list[str]:
+    """A mean error is in the outcome's unit, so it has no set number of decimals."""
+    return significant(*values) if metric == "mean_error" else [figure(v, ".2f") for v in values]
+
+
+def gap(fairness: str, words: Words) -> str:
+    """What follows "the difference in"."""
+    return _GAPS.get(fairness, "the decisions").format(unit=words.unit, say=words.say)
