@@ -115,6 +115,14 @@ figures:
   font: null # an installed font; by default DejaVu Sans
   colours: [] # of the attributes and curves, in order, as in ["#0072b2", darkorange]
 
+pages: # names for the pages' readers; see docs/report.md
+  title: null # by default the study's `name`
+  outcome_name: null # what is predicted, as in "death within 14 days"
+  good_outcome: false # whether it is a success, such as passing an exam
+  unit: null # what the rows are, in the plural; by default people
+  column_names: {} # as in {MAR: marital status}
+  group_names: {} # as in {sex: {1: men, 0: women}}
+
 decision: # each client's best alone against its best in the federation; see docs/decision.md
   fairness: null # by default the study's `fairness`
   limit: 0.05 # the largest gap between groups, or none

@@ -255,6 +255,12 @@ def decide(
     save_predictions: bool = False,
     partners: bool = False,
     federation: StrPath | None = None,
+    title: str | None = None,
+    outcome_name: str | None = None,
+    good_outcome: bool = False,
+    unit: str | None = None,
+    column_names: Mapping[str, str] | None = None,
+    group_names: Mapping[str, Mapping[Any, str]] | None = None,
     seed: int | None = None,
     cores: int = 1,
     objectives: Mapping[str, str] | None = None,
@@ -308,6 +314,18 @@ def decide(
     federation
         A consortium's federation.npz. `data` then holds one site that had no part in it, and the
         label and the other settings default to the consortium's.
+    title
+        The study's title, for its pages.
+    outcome_name
+        What the pages call the outcome, such as "death within 14 days".
+    good_outcome
+        Whether the outcome is a success, such as passing an exam.
+    unit
+        What the pages call the rows, in the plural, such as "patients".
+    column_names
+        By column, what the pages call it.
+    group_names
+        By column and value, what the pages call that group.
     seed
         Draws the cross-validation folds.
     cores
@@ -349,6 +367,14 @@ def decide(
     table |= {"person": person, "current_score": current_score, "report_groups": report_groups}
     if table := {key: value for key, value in table.items() if value is not None}:
         keys["table"] = table
+    pages: dict[str, Any] = {"title": title, "outcome_name": outcome_name, "unit": unit}
+    pages |= {
+        "good_outcome": good_outcome,
+        "column_names": column_names,
+        "group_names": group_names,
+    }
+    if pages := {key: value for key, value in pages.items() if value not in (None, False)}:
+        keys["pages"] = pages
     reading = {"positive": positive, "objectives": objectives, "columns": columns}
     for warning in _given_twice(
         {k: keys[k] for k in keys if k not in ("name", "methods")}, study_keys

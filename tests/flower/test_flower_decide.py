@@ -25,6 +25,7 @@ from fedbenefit.flower.wire import pack
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SIZES = {"north": 260, "south": 150, "east": 120, "west": 110, "isle": 25}
 ASKED = ["--label", "ill", "--sensitive", "sex", "--person", "who"]
+NAMES = ["--outcome-name", "sepsis", "--group-names", "sex=f:women,m:men"]
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,7 @@ def run(frames, tmp_path_factory):
         "west": ["--positive", "sick"],
     }
     sites = {name: node(file[name], name, *own.get(name, ())) for name in frames}
-    rounds = federate(sites, folder / "server", *ASKED)
+    rounds = federate(sites, folder / "server", *ASKED, *NAMES)
     return SimpleNamespace(folder=folder, sites=sites, rounds=rounds)
 
 
@@ -84,7 +85,8 @@ def test_files_in_their_own_dialects_get_the_pooled_answers(run, frames, capsys)
     assert 1 + len(run.rounds) <= 12  # with the greeting
     assert "south" in (run.folder / "server" / "report.html").read_text()
     assert "'pulse' is empty or constant" in (run.folder / "server" / "warnings.txt").read_text()
-    assert "north" not in (run.folder / "south" / "answer.html").read_text()
+    page = (run.folder / "south" / "answer.html").read_text()
+    assert "north" not in page and "sepsis" in page and ">women<" in page
     for side in ("alone", "joined"):
         risk = fedbenefit.load_model(run.folder / "north" / f"{side}.npz").risk(frames["north"])
         assert np.corrcoef(risk, frames["north"].ill)[0, 1] > 0.4

@@ -6,6 +6,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from fedbenefit.cli.naming import add_naming_options
+
 _DATA = "a table (text, xlsx, Parquet, Stata, SPSS, SAS), or a folder with one file a client"
 
 
@@ -81,6 +83,7 @@ def add_question_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--seed", metavar="N", type=int, help="for the random splits")
     _add_decision_options(parser)
+    add_naming_options(parser)
 
 
 def add_column_options(parser: argparse.ArgumentParser) -> None:

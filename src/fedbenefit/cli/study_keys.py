@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from fedbenefit.cli.naming import pages_keys
 from fedbenefit.core.errors import UserError
 
 _OF_FAIRNESS = ("fairness", "limit", "attribute_at_decision")
@@ -32,6 +33,8 @@ def study_keys(arguments: Namespace, command: str) -> dict[str, Any]:
                 f"--federation answers one site, so it does not go with {flag_of(key)}."
             )
         keys["decision"] = decision | {"federation": str(Path(given["federation"]).expanduser())}
+    if pages := pages_keys(given):
+        keys["pages"] = pages
     return keys
 
 

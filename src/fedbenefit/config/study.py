@@ -18,6 +18,7 @@ from fedbenefit.config.attributes import (
     Unit,
     distinct,
 )
+from fedbenefit.config.pages import Pages
 from fedbenefit.config.states import (
     FURTHER_TASKS,
     PAPER_TASKS,
@@ -148,6 +149,7 @@ class Study(Section):
     frontier: Frontier
     verdicts: Verdicts
     figures: Figures
+    pages: Pages
     decision: DecisionSettings
 
     @model_validator(mode="before")
@@ -178,6 +180,8 @@ class Study(Section):
         self._check_newcomer()
         if set(self.output or "") & set("{}"):
             raise ValueError("has a brace in `output`, which Snakemake reserves; rename the folder")
+        if self.pages.good_outcome and self.table.outcome == "number":
+            raise ValueError("has `pages.good_outcome` (--good-outcome), which a number cannot be")
         if self.hidden and self.trainer != "torch":
             raise ValueError("has `hidden` layers, which need `trainer: torch`")
         if self.methods and not self.attributes:
@@ -260,6 +264,7 @@ class Study(Section):
             raise ValueError("has `table.objectives`, which need `objective_from: config`")
 
     def _check_acs(self) -> None:
+        self.pages.check_columns([], self.attribute_names)
         if self.table.path or self.table.download or self.table.roles or self.table.report_groups:
             raise ValueError("has a `table`, which needs `source: table`")
         if self.source == "release":

@@ -5,10 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from fedbenefit.config.loading import validate
 from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.core.errors import Refusal, warn
 from fedbenefit.core.findings import log_findings
 from fedbenefit.core.parallel import one_thread
+from fedbenefit.data.table import naming
 from fedbenefit.data.table.kinds import units_of
 from fedbenefit.data.table.reader import Reading
 from fedbenefit.data.table.table import Table
@@ -103,7 +105,13 @@ def assessment(
 
 
 def conclusion(
-    node: NodeConfig, flags: Flags, config: DecisionConfig, run: str, borrowed: Borrowed, **_: Any
+    node: NodeConfig,
+    flags: Flags,
+    config: DecisionConfig,
+    run: str,
+    borrowed: Borrowed,
+    pages: Mapping[str, Any] | None = None,
+    **_: Any,
 ) -> Assessment:
     """Concludes from its own whole assessment, and writes the site's answer."""
     pending = Path(node.folder, _PENDING)
@@ -114,7 +122,7 @@ def conclusion(
     own = rows.reading
     concluded = replace(concluded, findings=[*concluded.findings, *own.findings])
     if node.out:
-        _publish(node, rows.file, own, config, concluded)
+        _publish(node, rows.file, own, config, concluded, pages or {})
     elif config.save_predictions:
         warn("The predictions are not saved, since this node has no --out.")
     pending.unlink()
@@ -124,14 +132,24 @@ def conclusion(
 
 
 def _publish(
-    node: NodeConfig, file: OwnFile, own: Reading, config: DecisionConfig, found: Assessment
+    node: NodeConfig,
+    file: OwnFile,
+    own: Reading,
+    config: DecisionConfig,
+    found: Assessment,
+    pages: Mapping[str, Any],
 ) -> None:
     # Imported here, because only the last message needs the pages.
     from fedbenefit.pipeline.publish import publish_site
 
     attributes = list(config.attributes)
     study = study_of(file.merged, attributes, config.kinds, config.reported_groups)
-    study["decision"] = {"attribute_at_decision": config.attribute_at_decision}
+    named = validate(study | {"pages": pages})
+    for message in naming.unknown_groups(named, own.rows):
+        warn(message)
+    study["pages"] = naming.with_labels(pages, named, own.table)
+    shown = ("attribute_at_decision", "miss_cost", "threshold")
+    study["decision"] = {key: getattr(config, key) for key in shown}
     reading = own.options.model_dump(include={"missing", "missing_by_column", "same", "decimal"})
     reading["units"] = units_of(own.table, config.kinds)
     decision = Decision("data", {node.client: found}, "")

@@ -14,6 +14,7 @@ from fedbenefit.core.lock import hold
 from fedbenefit.core.manifest import writing
 from fedbenefit.core.names import listed
 from fedbenefit.data.inputs import decision_config
+from fedbenefit.data.table.naming import check_columns
 from fedbenefit.data.values import key_of
 from fedbenefit.decision.stored import Decision
 from fedbenefit.flower.deciding import survey
@@ -86,6 +87,7 @@ def settled(task: Decide, surveys: Surveys, warn: Callable[[str], None]) -> Stud
             warn(f"The value of {value} is rare or absent at every site. Is it spelt right?")
     attributes, reported = (surveys[ranked[0]][key] for key in ("attributes", "reported"))
     study = validate(merge(study_of(task.flags, attributes, kinds, reported), task.keys))
+    check_columns(study)
     if not decision_config(study, Sites.dataset).kinds:
         raise UserError("No column is left to learn from. Keep one with --number or --category.")
     return study
@@ -105,7 +107,8 @@ def _objectives(task: Decide, study: Study) -> dict[str, str]:
 
 def _write(decision: Decision, study: Study, warnings: list[str], out: Path) -> None:
     tables = decision.tables()
-    content = study.model_dump(mode="json", include={"name", "source", "seed", "table", "decision"})
+    shown = {"name", "source", "seed", "table", "decision", "pages"}
+    content = study.model_dump(mode="json", include=shown)
     content["attributes"] = [each.model_dump(exclude_none=True) for each in study.attributes]
     origin = {"study": content, "versions": {"fedbenefit": metadata.version("fedbenefit")}}
     with hold(out), writing(out, FILES):
@@ -116,4 +119,5 @@ def _write(decision: Decision, study: Study, warnings: list[str], out: Path) -> 
             plan = Plan(study)
             save_federation(out / "federation.npz", decision, plan.resolved(), plan.reading)
         write_text(out / "warnings.txt", "".join(f"{text}\n" for text in warnings))
-        write_text(out / "report.html", html.render(tables, [], {}, origin))
+        page = html.render(tables, [], {}, origin, has_site_pages=False, warnings=warnings)
+        write_text(out / "report.html", page)

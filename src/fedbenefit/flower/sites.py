@@ -16,6 +16,7 @@ from fedbenefit.flower import masking, sums
 from fedbenefit.flower.absent import Declined, Lost
 from fedbenefit.flower.jobs import Decide
 from fedbenefit.pipeline.clients import Answer, Clients, Contributors, Requests
+from fedbenefit.pipeline.decide import conclusion
 from fedbenefit.pipeline.federate import summary
 
 Ask = Callable[..., dict[str, Any]]
@@ -55,6 +56,7 @@ class Sites(Clients):
         self._config, self._declared = config, _declared_levels(task.levels, config)
         self._run, self._round = uuid.uuid4().hex, 0
         self._common = {"flags": task.flags, "config": config, "run": self._run}
+        self._pages = task.keys.get("pages", {})
         self._summaries: Mapping[str, ClientSummary] = {}
         self._members: set[str] = set()
         self._lost: dict[str, Lost] = {}
@@ -64,7 +66,8 @@ class Sites(Clients):
 
     def ask(self, question: Callable[..., Answer], requests: Requests) -> dict[str, Answer]:
         """A group's member that is lost has no answer."""
-        answers = self._exchange(question, {n: {**self._common, **requests[n]} for n in requests})
+        common = self._common | ({"pages": self._pages} if question is conclusion else {})
+        answers = self._exchange(question, {n: {**common, **requests[n]} for n in requests})
         if question is summary:
             self._summaries = answers
             small = [name for name, each in answers.items() if not each.contributes]

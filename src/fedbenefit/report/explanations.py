@@ -210,7 +210,8 @@ def _action(result: ClientResult, words: Words) -> str:
             return "Keep the site's own model. Join only for other reasons, such as helping others."
     opening = "Join provisionally, and use" if result.verdict == "lean_join" else "For now, use"
     if result.people_needed is None:
-        return f"{opening} {model}."
+        longer = " Run this study again after longer follow-up." if words.has_follow_up else ""
+        return f"{opening} {model}.{longer}"
     more = f"about {result.people_needed:,} more {words.unit}"
     if words.has_follow_up:
         more += ", followed for the whole period"

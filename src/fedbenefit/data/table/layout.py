@@ -1,7 +1,7 @@
 """A file's cells, and finding their header among title rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,14 @@ Cells = Sequence[Sequence[Any]]
 
 
 @dataclass(frozen=True)
+class Labels:
+    """What a statistics package's file calls a column, and the values that kept their codes."""
+
+    column: str
+    values: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Grid:
     """A file's cells under their header, as they were read."""
 
@@ -29,6 +37,8 @@ class Grid:
     """Only for text files and workbooks, in which titles and comments can stand among the rows."""
     unit: str = "row"
     usual_decimal: str | None = "."
+    labels: Mapping[str, Labels] = field(default_factory=dict)
+    """By `key_of` a column's name."""
 
 
 def find_header(rows: Cells, wanted: Sequence[str]) -> tuple[int, tuple[int, int]]:

@@ -22,6 +22,7 @@ _OF_TABLE = {"client", "label", "positive", "outcome", "time", "horizon", "missi
 _BY_COLUMN = ("columns", "missing_by_column", "same", "units", "drop")
 _OF_MEASURE = ("measure", "miss_cost", "threshold")
 _OF_DECISION = {*_OF_MEASURE, "fairness", "limit", "attribute_at_decision", "margin"}
+_OF_PAGES = {"title", "outcome_name", "good_outcome", "unit"}
 
 
 def keys_to_pass_on(study: Study, measure: str) -> dict[str, Any]:
@@ -44,6 +45,7 @@ def keys_to_pass_on(study: Study, measure: str) -> dict[str, Any]:
         "sensitive_inputs": study.sensitive_inputs,
         "table": {key: value for key, value in table.items() if value or key == "missing"},
         "decision": decision,
+        "pages": study.pages.model_dump(include=_OF_PAGES),
     }
 
 

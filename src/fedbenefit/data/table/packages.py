@@ -10,8 +10,8 @@ from fedbenefit.core.errors import UserError
 from fedbenefit.core.findings import Finding, note
 from fedbenefit.data.table import limits
 from fedbenefit.data.table.dates import as_dates
-from fedbenefit.data.table.layout import Grid
-from fedbenefit.data.values import as_text
+from fedbenefit.data.table.layout import Grid, Labels
+from fedbenefit.data.values import as_text, key_of
 
 # By pyreadstat's name for a format: its program, and how its files start.
 _FORMATS = {
@@ -52,7 +52,12 @@ def read_package(data: bytes, name: str, kind: str, encoding: str | None) -> Gri
             frame[column] = dates
         elif about.readstat_variable_types[column] == "float":
             frame[column] = frame[column].astype(np.float32)  # so that 99.9 is spelt 99.9
-    return Grid(frame, name, findings, tuple(options))
+    labels, with_codes = {}, {finding.column for finding in findings}
+    for column, label in about.column_names_to_labels.items():
+        words = about.variable_value_labels[column] if column in with_codes else {}
+        values = {as_text(value): text for value, text in words.items() if text.strip()}
+        labels[key_of(column)] = Labels((label or "").strip(), values)
+    return Grid(frame, name, findings, tuple(options), labels=labels)
 
 
 def _apply_labels(frame: pd.DataFrame, labels: dict[str, dict], name: str) -> list[Finding]:

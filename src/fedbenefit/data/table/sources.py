@@ -167,4 +167,6 @@ def _stack(tables: list[Table], files: list[Path], options: ReadOptions) -> Tabl
         columns[key] = Column.stack(parts)
     file_of_row = np.repeat(np.arange(len(tables), dtype=np.int16), list(map(len, tables)))
     lines = np.concatenate([table.lines for table in tables])
-    return Table(columns, [table.files[0] for table in tables], file_of_row, lines, findings)
+    labels = {key: each for table in reversed(tables) for key, each in table.labels.items()}
+    names = [table.files[0] for table in tables]
+    return Table(columns, names, file_of_row, lines, findings, labels=labels)

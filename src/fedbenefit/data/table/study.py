@@ -17,6 +17,7 @@ from fedbenefit.data.attributes import Groups, assign_groups
 from fedbenefit.data.checks.federation import rare_group_findings
 from fedbenefit.data.columns import CLIENT, LABEL, PERSON, TEST
 from fedbenefit.data.objectives import objective_by_rule
+from fedbenefit.data.table import naming
 from fedbenefit.data.table.describe import describe, printable, seen_columns
 from fedbenefit.data.table.flags import AttributeSpec, parse_attributes
 from fedbenefit.data.table.newcomer import newcomer_keys
@@ -93,6 +94,8 @@ def draft_study(
         "objectives": objectives | draft.table.objectives,
         **{key: value for key in ("keep_spellings", "units") if (value := getattr(options, key))},
     }
+    if pages := naming.with_labels(overlay.get("pages", {}), draft, reading.table):
+        overlay["pages"] = pages
     return _summarised(reading, overlay, is_draft=True)
 
 
@@ -132,6 +135,9 @@ def _summarised(reading: Reading, overlay: dict[str, Any], is_draft: bool = Fals
     rows = split_rows(reading, Holdout(study.test_share, study.seed))
     # A newcomer inherits the consortium's attributes, and may be a women's hospital.
     groups = assign_groups(rows, study.attribute_entries, needs_two=not study.table.site)
+    naming.check_columns(study)
+    for message in naming.unknown_groups(study, rows):
+        raise UserError(message)
     objectives, findings = _objectives(rows, groups, study), list(reading.findings)
     reported = assign_groups(rows, study.table.reported_entries)
     if study.methods:

@@ -13,7 +13,7 @@ from fedbenefit.core.names import counted
 from fedbenefit.data.columns import CLIENT, RESERVED, TEST
 from fedbenefit.data.table import limits
 from fedbenefit.data.table.column import Column, with_numbers
-from fedbenefit.data.table.layout import Grid
+from fedbenefit.data.table.layout import Grid, Labels
 from fedbenefit.data.values import as_text, key_of
 
 MISSING = (
@@ -40,6 +40,7 @@ class Table:
     """By `key_of` a column's name: which of its values are missing in that column alone."""
     classes: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Likewise: which of the label's values only look like words for a missing value."""
+    labels: Mapping[str, Labels] = field(default_factory=dict)
 
     @classmethod
     def of(cls, grid: Grid, decimal: str | None) -> "Table":
@@ -59,7 +60,8 @@ class Table:
         columns = with_numbers(dict(sorted(read.items())), decimal, grid.usual_decimal)
         lines = np.arange(1, len(frame) + 1) if grid.lines is None else grid.lines
         files = [(grid.name, grid.unit)]
-        return cls(columns, files, np.zeros(len(frame), np.int16), lines, grid.findings)
+        file_of_row = np.zeros(len(frame), np.int16)
+        return cls(columns, files, file_of_row, lines, grid.findings, labels=grid.labels)
 
     def __len__(self) -> int:
         return len(self.lines)
