@@ -71,8 +71,8 @@ def hospitals(file: Path, count: int) -> dict[str, pd.DataFrame]:
     return {f"h{code}": rows[rows["HOSPNUM"] == code].drop(columns=unused) for code in chosen}
 
 
-def measure(sites: dict[str, pd.DataFrame], source: Path | None) -> dict[str, float]:
-    """One decision, by the fedbenefit in the folder `source` or else by this one."""
+def measure(sites: dict[str, pd.DataFrame], source: Path | None, repeats: int) -> dict[str, float]:
+    """The medians of some decisions, by the fedbenefit in `source` or else by this one."""
     program = [sys.executable, "-m", "fedbenefit", "flower"]
     if source:
         program = ["env", f"PYTHONPATH={source.resolve()}", *program]
@@ -100,19 +100,24 @@ def measure(sites: dict[str, pd.DataFrame], source: Path | None) -> dict[str, fl
                 command += ["--superlink", f"{LOOPBACK}:{relay.server_address[1]}"]
                 node = processes.start(site, [*command, "--out", str(folder / site)])
                 _wait(node, lambda node=node: node.log_contains(CONNECTED))
-            time.sleep(10)  # Real nodes have long been idle, and so look for messages seldom.
-            before = {direction: len(sizes) for direction, sizes in relay.sizes.items()}
-            start = time.monotonic()
-            run(
-                *program, "decide", "--clients", ",".join(sites), *ASKED.split(), "--out=a", *server
-            )
-            found = {"seconds": time.monotonic() - start, "load": os.getloadavg()[0]}
-            for direction, sizes in relay.sizes.items():
-                found[f"megabytes_{direction}"] = sum(sizes[before[direction] :]) / 1e6
+            command = [*program, "decide", "--clients", ",".join(sites), *ASKED.split(), *server]
+            found = [_timed(lambda: run(*command, "--out=answer"), relay) for _ in range(repeats)]
             relay.shutdown()
         log = folder / next(iter(sites)) / "sent.jsonl"
         lines = log.read_text(encoding="utf-8").splitlines()
-        return found | {"rounds": sum('"question": "hello"' not in line for line in lines)}
+        rounds = sum('"question": "hello"' not in line for line in lines) / repeats
+        return {**pd.DataFrame(found).median().to_dict(), "rounds_of_largest": rounds}
+
+
+def _timed(decide: Callable[[], None], relay: Relay) -> dict[str, float]:
+    time.sleep(10)  # Real nodes have long been idle, and so look for messages seldom.
+    before = {direction: len(sizes) for direction, sizes in relay.sizes.items()}
+    start = time.monotonic()
+    decide()
+    found = {"seconds": time.monotonic() - start, "load": os.getloadavg()[0]}
+    for direction, sizes in relay.sizes.items():
+        found[f"megabytes_{direction}"] = sum(sizes[before[direction] :]) / 1e6
+    return found
 
 
 def _wait(program: LoggedProcess, is_ready: Callable[..., bool]) -> None:
@@ -129,13 +134,14 @@ def main() -> None:
     parser.add_argument(
         "--baseline", type=Path, metavar="SRC", help="another version's src/, for the first size"
     )
+    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     cases = [(count, None) for count in options.nodes]
     if options.baseline:
         cases.insert(0, (options.nodes[0], options.baseline))
     rows = []
     for count, source in cases:
-        found = measure(hospitals(options.file, count), source)
+        found = measure(hospitals(options.file, count), source, options.repeats)
         rows.append({"version": "baseline" if source else "this", "nodes": count, **found})
         print(rows[-1], flush=True)
     write_table(pd.DataFrame(rows).round(2), Path("results/benchmark_across_machines.csv"))

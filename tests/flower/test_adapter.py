@@ -86,12 +86,21 @@ def test_an_error_inside_the_connection_is_not_swallowed(monkeypatch):
 
 
 def test_a_message_counts_as_sent_if_its_node_takes_it_during_the_upload():
+    tried = []
+
+    def decline(object_id, content):
+        tried.append(object_id)
+        raise adapter.ObjectPushError(object_id, 1, "session")
+
     def push_messages(messages):
-        raise adapter.ObjectPushError("object", 1, "session")
+        objects = dict.fromkeys("abcdef", SimpleNamespace(deflate=bytes))
+        adapter.http_grid.push_objects(objects, push_object_fn=decline)
+        return ["id"]
 
     grid = SimpleNamespace(get_nodes=None, get_node_ids=None, push_messages=push_messages)
-    message = SimpleNamespace(metadata=SimpleNamespace(message_id="id"))
-    assert adapter.NonBlockingGrid(grid).push_messages([message]) == ["id"]
+    assert adapter.NonBlockingGrid(grid).push_messages([]) == ["id"]
+    assert sorted(tried) == list("abcdef")
+    assert "push_objects(" in inspect.getsource(adapter.http_grid.HttpGrid._try_push_messages)
 
 
 def test_a_broken_tls_connection_is_tried_again_but_not_a_wrong_certificate(monkeypatch):

@@ -42,7 +42,9 @@ class Grid:
         return [SimpleNamespace(node_id=node, name=self.admitted[node]) for node in self.names]
 
     def push_messages(self, messages):
-        (message,) = messages
+        return list(map(self.push, messages))
+
+    def push(self, message):
         self.sent.append(message)
         sent = message.metadata.__dict__["_message_id"] = str(len(self.sent))
         node = message.metadata.dst_node_id
@@ -50,7 +52,7 @@ class Grid:
         if message.content["fedbenefit"]["question"] == "hello" or not self.leave(self, node):
             content = ConfigRecord({"packed": pack({"answer": answer})})
             self.replies[sent] = Message(RecordDict({"fedbenefit": content}), reply_to=message)
-        return [sent]
+        return sent
 
     def pull_messages(self, sent):
         return [self.replies.pop(each) for each in sent if each in self.replies]

@@ -38,6 +38,7 @@ from flwr.supercore.inflatable.inflatable_utils import (
 )
 from flwr.supercore.run import RunNotRunningException
 from flwr.supercore.task_identity import TaskIdentity
+from flwr.superlink.grid import http_grid
 from flwr.supernode import fleet_http_connection
 from flwr.supernode.fleet_http_client import FleetHttpClient
 from flwr.supernode.node_auth_http_interceptor import NodeAuthHttpInterceptor
@@ -138,12 +139,8 @@ class NonBlockingGrid:
 
     def push_messages(self, messages: list[Message]) -> Iterable[str]:
         """Send messages, and return their ids."""
-        try:
+        with patch.object(http_grid, "push_objects", _push_what_is_wanted):
             return self._grid.push_messages(messages)
-        except ObjectPushError:
-            # A quick node has taken the record, and the SuperLink no longer wants the objects
-            # around it. If the upload has expired instead, a ping will show that.
-            return [message.metadata.message_id for message in messages]
 
     def pull_messages(self, message_ids: Iterable[str]) -> list[Message]:
         """The replies to these messages that are complete."""
@@ -175,6 +172,19 @@ class NonBlockingGrid:
             )
         )
         return reply
+
+
+def _push_what_is_wanted(objects: Any, push_object_fn: Any, **options: Any) -> None:
+    """Once a quick node has taken its record, the SuperLink declines the objects around it.
+
+    Flower would then give up all the other messages. If an upload has expired, a ping shows that.
+    """
+
+    def push(object_id: str, content: bytes) -> None:
+        with suppress(ObjectPushError):
+            push_object_fn(object_id, content)
+
+    push_objects(objects, push, **options)
 
 
 def _record_id(tree: ObjectTree) -> str:

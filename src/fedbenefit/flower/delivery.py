@@ -5,6 +5,7 @@ so if it answers a later ping first, the request or its reply was lost.
 """
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from flwr.app import Message
@@ -42,10 +43,12 @@ class Delivery:
         self.pending: dict[int, _Pending] = {}
         self._last_event = time.monotonic()
 
-    def send(self, node_id: int, request: Request) -> None:
-        """Send a request, which stays in `pending` until `poll` returns its reply."""
+    def send(self, requests: Mapping[int, Request]) -> None:
+        """Send requests by node id. Each stays in `pending` until `poll` returns its reply."""
+        message_ids = self._push(requests)
         next_ping = time.monotonic() + _FIRST_PING_SECONDS
-        self.pending[node_id] = _Pending(request, self._push(node_id, request), next_ping)
+        for node_id, request in requests.items():
+            self.pending[node_id] = _Pending(request, message_ids.get(node_id), next_ping)
 
     def poll(self) -> dict[int, Message]:
         """Wait a moment, fetch replies, resend what was lost, and ping the silent nodes.
@@ -66,19 +69,21 @@ class Delivery:
                 replies[node_id] = reply
                 del self.pending[node_id]
             elif reply or any(ping_id in arrived for ping_id in pending.ping_ids):
-                self.send(node_id, pending.request)
+                self.send({node_id: pending.request})
             elif time.monotonic() > pending.next_ping:
                 self._ping(node_id, pending)
         return replies
 
     def _ping(self, node_id: int, pending: _Pending) -> None:
-        if ping_id := self._push(node_id, HELLO):
+        if ping_id := self._push({node_id: HELLO}).get(node_id):
             pending.ping_ids.append(ping_id)
         pending.ping_interval *= 2
         pending.next_ping = time.monotonic() + pending.ping_interval
 
-    def _push(self, node_id: int, request: Request) -> str | None:
-        return next(iter(self.grid.push_messages([request.to_message(node_id, self.ttl)])), None)
+    def _push(self, requests: Mapping[int, Request]) -> dict[int, str | None]:
+        """In one call, in which equal requests are uploaded once."""
+        messages = [request.to_message(node_id, self.ttl) for node_id, request in requests.items()]
+        return dict(zip(requests, self.grid.push_messages(messages), strict=False))
 
     def _pull(self) -> dict[str, Message]:
         """The replies that have come, by the id of the message that each answers."""

@@ -62,7 +62,7 @@ def poll_interval(idle: float) -> float:
     Flower cannot wait for a message. A look costs the SuperLink as much as any other call, so more
     of them would only slow a round down.
     """
-    return min(1.0, 0.1 + idle / 10)
+    return min(1.0, 0.07 + idle / 10)
 
 
 def reply_message(packed: bytes, reply_to: Message) -> Message:

@@ -119,13 +119,14 @@ class ConnectedNodes:
         """The answers of the clients that stayed connected."""
         unsent = list(requests)
         names = {self.node_ids[name]: name for name in requests}
-        delivery, deadlines, answers = self._new_delivery(), {}, {}
+        delivery, answers = self._new_delivery(), {}
+        deadlines: dict[str, float] = {}
         next_roll_call = time.monotonic() + _ROLL_CALL_SECONDS
         while unsent or delivery.pending:
-            while unsent and self._has_room(delivery):
-                name = unsent.pop(0)
-                delivery.send(self.node_ids[name], requests[name])
-                deadlines[name] = time.monotonic() + self.policy.reply_timeout
+            if batch := unsent[: self._room(delivery)]:
+                del unsent[: len(batch)]
+                delivery.send({self.node_ids[name]: requests[name] for name in batch})
+                deadlines |= dict.fromkeys(batch, time.monotonic() + self.policy.reply_timeout)
             self.check()
             for node_id, message in delivery.poll().items():
                 if not is_node_unavailable(message):
@@ -150,10 +151,9 @@ class ConnectedNodes:
             online = self._drop_offline(delivery)
             # A node that restarts with its key has the same id, and must be asked again.
             asked &= online | set(self.node_ids.values())
-            for node_id in online - asked:
-                if self._has_room(delivery):
-                    delivery.send(node_id, HELLO)
-                    asked.add(node_id)
+            if batch := sorted(online - asked)[: self._room(delivery)]:
+                delivery.send(dict.fromkeys(batch, HELLO))
+                asked.update(batch)
             self.check()
             for node_id, message in delivery.poll().items():
                 if is_node_unavailable(message):
@@ -193,9 +193,10 @@ class ConnectedNodes:
     def _admitted_name(self, node_id: int) -> str:
         return next((node.name for node in self.grid.get_nodes() if node.node_id == node_id), "")
 
-    def _has_room(self, delivery: Delivery) -> bool:
+    def _room(self, delivery: Delivery) -> int | None:
+        """How many more nodes may be asked now, or None for any number."""
         limit = self.policy.max_concurrent
-        return limit is None or len(delivery.pending) < limit
+        return None if limit is None else limit - len(delivery.pending)
 
     def _new_delivery(self) -> Delivery:
         # A message must outlive the time-outs. Flower's default is 12 hours.

@@ -159,8 +159,9 @@ def _chosen_statistics(factors: Factors, sent: Sequence[PairScores]) -> np.ndarr
     score, variance = np.sum([(each.score, each.variance) for each in sent], axis=0)
     # With the penalty, a few rare outcomes in a small cell do not pass for evidence.
     statistics = score**2 / (variance + L2_PENALTY)
-    critical = chdtri(1, _ALPHA / max(np.count_nonzero(variance), 1))
-    chosen, columns = np.zeros(len(score)), []
+    critical = chdtri(1, _ALPHA / max(int(np.count_nonzero(variance)), 1))
+    chosen = np.zeros(len(score))
+    columns: list[list[int]] = []
     for i in np.argsort(-statistics, kind="stable"):
         if statistics[i] < critical or len(columns) == MAX_PAIRS:
             break
