@@ -97,6 +97,7 @@ tuning:
   validation_share: 0.2
   disparity: pooled # what the target bounds: pooled | mean_client
   min_gain: 0.01 # a trial that beats the majority class by less is degenerate
+  early_stopping: false # try all trials on a tenth of the rows, and only the best on all of them
 
 # By method. Each method's defaults stand in its class, and docs/methods.md lists them.
 settings: {}

@@ -61,7 +61,7 @@ def train(link):
     policy = WaitPolicy(connect_timeout=40, reply_timeout=60)
     job = Job(clients=["c0"], task=task, cwd=str(Path.cwd()), policy=policy)
     with Processes() as processes:
-        return submit(job, Address(f"{LOOPBACK}:{link}"), processes)
+        return submit(job, Address(f"{LOOPBACK}:{link}"), processes)[0]
 
 
 def test_a_run_survives_a_lost_response_to_each_call(link, site):

@@ -97,7 +97,7 @@ def test_tunable_puffle_starts_lambda_from_the_received_disparity():
     client = Client(ROWS, "sex", np.array([[50, 50], [50, 50]]))
 
     def start(round, selected):
-        received = Received(round, {}, None, lambda: np.array(selected), None)
+        received = Received(round, {}, None, lambda: np.array(selected), None, None)
         return method.training_loss(client, received).penalty
 
     assert start(0, [[10, 50], [0, 20]]) == 0

@@ -11,7 +11,8 @@ from fedbenefit.data.columns import LABEL, TEST
 from fedbenefit.methods.registry import method_class
 from fedbenefit.runtimes.inprocess import InProcess
 from fedbenefit.runtimes.protocol import Training
-from fedbenefit.training.tuning import Trial, _Validator, tune
+from fedbenefit.training.tuning import tune
+from fedbenefit.training.validation import Trial, Validator
 
 SEARCH = Search(trials=14, validation_share=0.2, disparity="pooled", min_gain=0.01)
 DATA = dataset()
@@ -72,7 +73,7 @@ def test_without_a_disparity_the_most_accurate_trial_is_best():
 def test_a_trial_goes_as_far_as_the_final_training():
     data = dataset(rows=8000)
     early = spec("reweighing", learning_rate=0.004, optimizer="sgd", batch_size=100, epochs=1)
-    validator = _Validator(early, SEARCH, data.train)
+    validator = Validator(early, SEARCH, data.train)
     final = InProcess(data.train).run([Training.of(early, early.space, data.train, 0)])[0]
     trial = validator._train([dict(early.space)])[0]
     assert trial[0] == pytest.approx(final[-1, 0], rel=0.07)  # unscaled, it is a fifth short
@@ -99,7 +100,7 @@ def test_the_notion_sets_both_the_penalty_and_the_target():
     run, trained = spec("puffle", **point, **{"lambda": 0.5}), []
     for notion in (NOTIONS["demographic_parity"], NOTIONS["equal_opportunity"]):
         run = replace(run, fairness=notion.name)
-        validator = _Validator(run, SEARCH, DATA.train)
+        validator = Validator(run, SEARCH, DATA.train)
         trained.append(validator._train([dict(run.space)])[0])
         (trial,) = tune(run, SEARCH, DATA, {})["trials"]
         expected = notion.gap(*pooled(trained[-1], validator.validation, "sex"))

@@ -79,6 +79,7 @@ class Search:
     validation_share: float
     disparity: str
     min_gain: float
+    early_stopping: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -53,6 +53,7 @@ class Tuning(Section):
     validation_share: Share
     disparity: Literal["pooled", "mean_client"]
     min_gain: Unit
+    early_stopping: bool
 
 
 class Settings(Section):

@@ -23,5 +23,5 @@ def tuning_table(searches: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
             params |= trial["params"]
             own = {"trial": number, "chosen": number == search["chosen"]}
             rows.append({**trial["params"], **search, **trial, **own})
-    columns = [*RUN, "trial", *params, *scores, "chosen", "target", "synthetic"]
+    columns = [*RUN, "trial", *params, *scores, "stopped", "chosen", "target", "synthetic"]
     return pd.DataFrame(rows, columns=list(dict.fromkeys(columns)))

@@ -12,7 +12,7 @@ from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.wire import unpack
 from fedbenefit.methods.registry import BUILT_IN
 from fedbenefit.pipeline.clients import Client
-from fedbenefit.runtimes.protocol import Training
+from fedbenefit.runtimes.protocol import States, Training
 from fedbenefit.training.runs import Run
 
 # Those of training, with the stage that holds each. A node imports only what it is asked for.
@@ -20,11 +20,15 @@ QUESTIONS = {
     "description": "describe",
     "introduce": "train",
     "train_round": "train",
+    "kept_states": "train",
     "count": "score",
 }
 
 
-def answer(node: NodeConfig, question: str, packed: bytes) -> Any:
+def answer(
+    node: NodeConfig, question: str, packed: bytes, states: dict[str, States] | None = None
+) -> Any:
+    """`states` is what the node's methods keep between questions. It is updated in place."""
     if question not in QUESTIONS:
         from fedbenefit.flower import deciding
 
@@ -46,7 +50,12 @@ def answer(node: NodeConfig, question: str, packed: bytes) -> Any:
         raise Refusal("the server can undo `noise: seeded`, which is for simulations. Remove it.")
     if request.get("in_full"):
         raise Refusal("it gives no figures about its labels.")
-    return getattr(stage, question)(_member(node, request.pop("study", None)), **request)
+    if question == "kept_states" and not node.encoded:
+        raise Refusal("what its methods keep between rounds stays with it.")
+    client = _member(node, request.pop("study", None))
+    if states is not None:
+        client.states = states
+    return getattr(stage, question)(client, **request)
 
 
 def _member(node: NodeConfig, study: Mapping[str, Any] | None) -> Client:

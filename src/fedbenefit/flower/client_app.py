@@ -17,7 +17,7 @@ from fedbenefit.core.errors import Refusal, UserError, print_warnings_plainly
 from fedbenefit.flower.messages import HELLO, Reply, Request, reply_message
 from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.sent import record
-from fedbenefit.flower.wire import pack
+from fedbenefit.flower.wire import pack, unpack
 
 app = ClientApp()
 
@@ -30,7 +30,8 @@ def _query(message: Message, context: Context) -> Message:
         body = Reply.to_hello(node.client, version("fedbenefit")).body()
         record(node, request.question, body)
         return reply_message(pack(body), message)
-    # A repeat gets the same bytes. Fresh noise would spend a privacy budget twice.
+    # A repeat gets the same bytes. Fresh noise would spend a privacy budget twice, and a
+    # method's state would move on by two rounds.
     digest = hashlib.sha256(request.question.encode() + request.packed).hexdigest()
     last: Any = context.state.get("last")
     if last and last["digest"] == digest:
@@ -75,9 +76,14 @@ def _reply(node: NodeConfig, request: Request, context: Context) -> Reply:
         from fedbenefit.flower.answers import answer
 
         _check_unchanged(Path(node.data), context)
+        kept: Any = context.state.get("states")
+        states = unpack(kept["packed"]) if kept else {}
         with warnings.catch_warnings():
             print_warnings_plainly()
-            return Reply(answer=answer(node, request.question, request.packed))
+            reply = Reply(answer=answer(node, request.question, request.packed, states))
+        if states:
+            context.state["states"] = ConfigRecord({"packed": pack(states)})
+        return reply
     except Refusal as refusal:
         print(f"Error: {refusal.__cause__ or refusal}", file=sys.stderr)
         return Reply(refusal=str(refusal))

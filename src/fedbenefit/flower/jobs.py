@@ -11,7 +11,10 @@ JOB, RESULT, ERROR, PROGRESS = "job.npz", "result.npz", "error.txt", "progress.t
 
 @dataclass(frozen=True, kw_only=True)
 class Train:
-    """Train on nodes that hold encoded rows. The result is each training's history."""
+    """Train on nodes that hold encoded rows.
+
+    The result is each training's history, and by client the states that personal models need.
+    """
 
     trainings: Sequence[Training]
     width: int

@@ -16,7 +16,7 @@ from fedbenefit.flower.processes import LoggedProcess, Processes, free_ports, is
 from fedbenefit.flower.programs import CONNECTED, LOOPBACK, Address, supernode_command
 from fedbenefit.flower.submit import submit
 from fedbenefit.flower.wire import pack
-from fedbenefit.runtimes.protocol import Training
+from fedbenefit.runtimes.protocol import States, Training
 
 _START_SECONDS = 300
 
@@ -40,13 +40,17 @@ class Managed:
         self.link: LoggedProcess | None = None
         self.nodes: dict[str, LoggedProcess] = {}
 
-    def run(self, trainings: Sequence[Training]) -> list[np.ndarray]:
+    def run(
+        self, trainings: Sequence[Training], states: Mapping[str, States] | None = None
+    ) -> list[np.ndarray]:
         """Train on these clients.
 
         Parameters
         ----------
         trainings
             They advance side by side, in one Flower run.
+        states
+            By client. Each gains what its node kept, if a method has personal weights.
 
         Returns
         -------
@@ -67,13 +71,18 @@ class Managed:
         with Processes() as processes:
             address = self._start(processes, names, {t.method for t in trainings}, max_concurrent)
             try:
-                return submit(job, address, processes, check=self._check, progress=self.progress)
+                histories, kept = submit(
+                    job, address, processes, check=self._check, progress=self.progress
+                )
             except UserError as error:
                 # These nodes are the user's own, so what they keep from a server may be shown.
                 for name, node in self.nodes.items():
                     if str(error).startswith(f"Client {name!r}"):
                         raise UserError(f"{error}\nIts log ends:\n{node.log_tail()}") from None
                 raise
+        for name, own in (states or {}).items():
+            own.update(kept.get(name, {}))
+        return histories
 
     def _start(
         self, processes: Processes, names: Sequence[str], methods: set[str], max_concurrent: int

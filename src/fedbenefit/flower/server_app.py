@@ -19,7 +19,7 @@ from fedbenefit.flower.jobs import ERROR, JOB, PROGRESS, RESULT, Decide, Job, Tr
 from fedbenefit.flower.nodes import ConnectedNodes
 from fedbenefit.flower.wire import pack, unpack
 from fedbenefit.pipeline.clients import Requests
-from fedbenefit.pipeline.train import QuestionTransport, train_round
+from fedbenefit.pipeline.train import QuestionTransport, kept_states, train_round
 from fedbenefit.runtimes.server import federate
 
 app = ServerApp()
@@ -84,7 +84,11 @@ def _run_task(
     progress(f"Waiting for {', '.join(job.clients)}")
     nodes = ConnectedNodes(grid, job.clients, job.policy, check, job.has_keys)
     if isinstance(job.task, Train):
-        return federate(job.task.trainings, QuestionTransport(ask, "default"), job.task.width)
+        trainings = job.task.trainings
+        histories = federate(trainings, QuestionTransport(ask, "default"), job.task.width)
+        if not any(training.overrides("personal_weights") for training in trainings):
+            return histories, {}
+        return histories, ask(kept_states, {c: {"encoding": "default"} for c in job.clients})
 
     # Imported here, because they cost seconds that plain training can do without.
     if isinstance(job.task, Decide):

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -19,6 +19,10 @@ Target = tuple[str, int]
 """An attribute and one of its groups."""
 
 
+def _cannot_train(*_: object, **__: object) -> NoReturn:
+    raise NotImplementedError("A client cannot train in this hook.")
+
+
 @dataclass(frozen=True)
 class Client:
     """What a method sees on a client: its training rows, grouped by the run's attribute.
@@ -31,11 +35,22 @@ class Client:
         The run's attribute, or None.
     counts
         The number of rows by [group, label].
+    state
+        A dict of arrays that the client keeps from round to round. It starts empty in each
+        training, and never leaves the client.
+    train
+        `train(weights, loss=Loss(), epochs=None)` returns the flat weights after a round's local
+        epochs from `weights`, or after `epochs` of them.
+    steps
+        The number of gradient steps in a round's local epochs.
     """
 
     rows: Rows
     attribute: str | None
     counts: np.ndarray
+    state: Message = field(default_factory=dict)
+    train: Callable[..., np.ndarray] = _cannot_train
+    steps: int = 0
 
     @property
     def labels(self) -> np.ndarray:
@@ -65,6 +80,8 @@ class Received:
         Call it for the number of rows predicted 1, by [group, label].
     probabilities
         Call it for each row's probability of label 1.
+    weights
+        The server's model, as one flat array that cannot be changed.
     """
 
     round: int
@@ -72,6 +89,7 @@ class Received:
     losses: Callable[[], np.ndarray]
     selected: Callable[[], np.ndarray]
     probabilities: Callable[[], np.ndarray]
+    weights: np.ndarray
 
 
 class BaseMethod:
@@ -101,8 +119,8 @@ class BaseMethod:
 class Method(BaseMethod):
     """A federated method. As it stands this is FedAvg; override what differs.
 
-    The server and each client have their own instance. The server's may keep state in attributes; a
-    client's may not, because a runtime is free to make a new one each round.
+    The server and each client have their own instance. The server's may keep state in attributes. A
+    client keeps its own in `client.state`, because a runtime makes a new instance each round.
 
     Parameters
     ----------
@@ -114,6 +132,10 @@ class Method(BaseMethod):
     """The disparity that tuning must stay under. On an instance, it is the study's."""
     reads_target: ClassVar[bool] = False
     """Whether its hooks read `self.target`, which then counts even where tuning ignores it."""
+    reports_by_group: ClassVar[bool] = True
+    """Whether what it discloses or reports may be by group or label, as a node's guard assumes."""
+    tunes_shared_model: ClassVar[bool] = False
+    """Whether tuning scores the server's model in place of the clients' own, to save time."""
     space: ClassVar[Mapping[str, Any]] = {
         "rounds": 10,
         "learning_rate": {"low": 0.001, "high": 0.1, "log": True},
@@ -130,6 +152,12 @@ class Method(BaseMethod):
         "epochs": Allowed(low=1, whole=True),
         "fraction": Allowed(above=0, high=1),
     }
+
+    @classmethod
+    def is_personal(cls) -> bool:
+        """Whether its hooks give each client a model of its own."""
+        refits = cls.intervenes == "own" and cls.personalise is not Method.personalise
+        return refits or cls.personal_weights is not Method.personal_weights
 
     def disclose(self, client: Client) -> Message:
         """On a client, once before training.
@@ -163,8 +191,25 @@ class Method(BaseMethod):
         """
         return Loss()
 
+    def local_update(self, client: Client, received: Received) -> np.ndarray:
+        """On a client, each round: all of its training.
+
+        Parameters
+        ----------
+        client
+            Its training rows and its state.
+        received
+            This round's message and model.
+
+        Returns
+        -------
+        numpy.ndarray
+            The flat weights that it sends back.
+        """
+        return client.train(received.weights, self.training_loss(client, received))
+
     def report(self, client: Client, received: Received) -> Message:
-        """On a client, each round.
+        """On a client, each round, after `local_update`.
 
         Parameters
         ----------
@@ -272,6 +317,23 @@ class Method(BaseMethod):
         """
         return []
 
+    def personal_weights(self, client: Client, weights: np.ndarray) -> np.ndarray:
+        """On a client, after training: the weights that it predicts with.
+
+        Parameters
+        ----------
+        client
+            Its training rows and its state.
+        weights
+            The federation's final flat weights.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of the same shape.
+        """
+        return weights
+
     def personalise(
         self, rows: Rows, attribute: str, shared: Mapping[Target | None, Model]
     ) -> Model:
@@ -284,7 +346,8 @@ class Method(BaseMethod):
         attribute
             The attribute that it cares about.
         shared
-            The federation's model for each further target, and under None the label's.
+            The federation's model for each further target, and under None the label's. Each has
+            passed through `personal_weights`.
 
         Returns
         -------

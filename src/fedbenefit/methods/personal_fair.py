@@ -17,6 +17,8 @@ class PersonalFair(Method):
     intervenes = "own"
     linear_only = True
     untuned = tuple(personal.SPACE)
+    # A client's own model takes many times as long to fit as a whole trial.
+    tunes_shared_model = True
     target = None
     space = {**Method.space, "rounds": 20, **personal.SPACE}
     allowed = {**Method.allowed, **personal.ALLOWED}

@@ -16,6 +16,7 @@ from fedbenefit.core.rows import Rows
 from fedbenefit.data.columns import CLIENT
 from fedbenefit.data.dataset import Dataset
 from fedbenefit.runtimes.client import TrainingClient
+from fedbenefit.runtimes.protocol import States
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,12 +44,15 @@ class Client:
     table: Callable[[], "pd.DataFrame"] = _absent
     min_cell: int = 0
     """Its operator's own minimum cell size."""
+    states: dict[str, States] = field(default_factory=dict)
+    """By encoding: what its methods keep between rounds. A node stores it between questions."""
     cache: dict[str, Any] = field(default_factory=dict)
     """Saves work between questions. No answer may depend on it."""
 
     def training_client(self, encoding: str) -> TrainingClient:
         if (key := f"training {encoding}") not in self.cache:
-            self.cache[key] = TrainingClient(self.name, self.split(encoding)[0])
+            states = self.states.setdefault(encoding, {})
+            self.cache[key] = TrainingClient(self.name, self.split(encoding)[0], states)
         return self.cache[key]
 
 

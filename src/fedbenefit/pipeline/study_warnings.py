@@ -11,7 +11,7 @@ from fedbenefit.config.federation import Federation
 from fedbenefit.config.loading import load_study
 from fedbenefit.config.study import Settings, Study
 from fedbenefit.core.space import is_grid
-from fedbenefit.methods.base import Method
+from fedbenefit.methods.base import BaseMethod, Method
 from fedbenefit.methods.registry import unused_names
 from fedbenefit.pipeline.grid import kind_of, space_of
 from fedbenefit.training.federations import is_drawn
@@ -110,6 +110,10 @@ def _unused_for_source(study: Study) -> Unused:
         yield ["acs.max_rows"], "no step in `acs.bias` has `cap: true`"
 
 
+def _is_tuned_on_own_models(kind: type[BaseMethod]) -> bool:
+    return issubclass(kind, Method) and kind.is_personal() and not kind.tunes_shared_model
+
+
 def _unused_settings(study: Study, name: str) -> Unused:
     settings, kind = study.settings_of(name), kind_of(study, name)
     own_target = settings.target not in (None, getattr(kind, "target", None))
@@ -127,6 +131,9 @@ def _unused_settings(study: Study, name: str) -> Unused:
     if isinstance(study, Federation):
         if unused := [*tuning_keys, ".trials"] if settings.trials else tuning_keys:
             yield unused, "nothing is tuned across nodes"
+    elif kind.intervenes == "own" and _is_tuned_on_own_models(kind):
+        if settings.disparity:
+            yield [".disparity"], f"{name} is tuned on the mean of the clients' own disparities"
     elif tuning_keys and kind.intervenes != "each":
         yield tuning_keys, f"{name} is tuned for accuracy alone"
     if settings.trials and is_grid(space_of(study, name)) and not isinstance(study, Federation):

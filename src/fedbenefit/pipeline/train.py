@@ -10,16 +10,15 @@ from fedbenefit.config.specs import NONE, POOLED, RunSpec
 from fedbenefit.core.errors import Refusal
 from fedbenefit.core.models import Model
 from fedbenefit.core.rows import has_small_cell, width_of
-from fedbenefit.methods.base import Method
 from fedbenefit.pipeline.clients import Client, Clients, LocalClients
-from fedbenefit.runtimes.protocol import Introduction, Payload, Training
+from fedbenefit.runtimes.protocol import Introduction, Payload, States, Training
 from fedbenefit.runtimes.server import federate
 from fedbenefit.training.alone import fit_alone, fit_pooled, is_slow, load_solver
 from fedbenefit.training.runs import Outcome, Run
 from fedbenefit.training.together import convergence, outcome_of, trainings_of
 
-Runtime = Callable[[Sequence[Training]], list[np.ndarray]]
-"""Gives the weights after each round, for each training."""
+Runtime = Callable[[Sequence[Training], Mapping[str, States]], list[np.ndarray]]
+"""Gives the weights after each round, for each training, and updates each client's states."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,15 @@ def train(
     for name, encoding in clients.encodings.items():
         own = [run for run in runs if run.spec.encoding == name]
         if trainings := [training for run in own for training in run.trainings]:
-            transport, width = QuestionTransport(clients.ask, name), width_of(encoding)
-            trained = iter(runtime(trainings) if runtime else federate(trainings, transport, width))
+            if runtime:
+                assert isinstance(clients, LocalClients)
+                states = {
+                    c: each.training_client(name).states for c, each in clients.by_name.items()
+                }
+                trained = iter(runtime(trainings, states))
+            else:
+                transport = QuestionTransport(clients.ask, name)
+                trained = iter(federate(trainings, transport, width_of(encoding)))
             for run in own:
                 histories[run.spec.id] = found = [next(trained) for _ in run.trainings]
                 run.finals.extend(Model(weights[-1:], tuple(run.spec.hidden)) for weights in found)
@@ -69,7 +75,8 @@ def outcome(client: Client, run: Run, objective: str) -> Outcome:
         raise Refusal(f"{run.spec.method} needs all clients' rows in one place.")
     if run.spec.federation == NONE:
         return fit_alone(run.spec, *rows, objective)
-    return outcome_of(run.spec, run.trainings, run.finals, *rows, objective, run.groups)
+    own = client.training_client(run.spec.encoding)
+    return outcome_of(run.spec, run.trainings, run.finals, own, rows[1], objective, run.groups)
 
 
 def introduce(client: Client, encoding: str, trainings: Sequence[Training]) -> Introduction:
@@ -88,14 +95,18 @@ def train_round(
     return client.training_client(encoding).train(trainings, round, payloads)
 
 
+def kept_states(client: Client, encoding: str) -> States:
+    """For a simulation that trains on nodes, and works out the outcomes in its own process."""
+    return client.training_client(encoding).states
+
+
 def _check_cells(client: Client, encoding: str, trainings: Sequence[Training]) -> None:
-    """Whatever a method sends beside its weights is taken to be by group and label."""
+    """What a method sends beside its weights is by group and label, unless it says otherwise."""
     if not client.min_cell:
         return
     for training in trainings:
-        kind = type(training.new_method())
         hooks = ("disclose", "report", "closing_report")
-        if all(getattr(kind, hook, None) is getattr(Method, hook, None) for hook in hooks):
+        if not (training.new_method().reports_by_group and any(map(training.overrides, hooks))):
             continue
         # With the rows of unknown group, which the client's size would give by subtraction.
         rows = client.training_client(encoding).trainer(training).rows
@@ -109,7 +120,7 @@ def _check_cells(client: Client, encoding: str, trainings: Sequence[Training]) -
 
 @dataclass(frozen=True)
 class QuestionTransport:
-    """A `Transport` made of the two questions above."""
+    """A `Transport` made of the questions `introduce` and `train_round`."""
 
     ask: Callable[..., dict[str, Any]]
     encoding: str

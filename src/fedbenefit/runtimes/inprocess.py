@@ -35,6 +35,8 @@ class InProcess:
         list of ndarray
             For each training, the weights after each round. See `federate`.
         """
+        for client in self.clients.values():
+            client.states.clear()
         return federate(trainings, self, next(iter(self.clients.values())).rows.inputs.width)
 
     def introduce(self, trainings: Sequence[Training]) -> Mapping[str, Introduction]:

@@ -1,7 +1,10 @@
 """What passes between a server and its clients. Every runtime carries exactly this."""
 
+import functools
+import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,6 +13,9 @@ from fedbenefit.config.specs import RunSpec
 from fedbenefit.core.notions import DEMOGRAPHIC_PARITY, NOTIONS
 from fedbenefit.methods.base import Message, Method, PostProcessing
 from fedbenefit.methods.registry import method_class
+
+States = dict[str, Message]
+"""What one client keeps between rounds, by `Training.key`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +66,16 @@ class Training:
             target=spec.target,
             notion=spec.fairness,
         )
+
+    @functools.cached_property
+    def key(self) -> str:
+        """Tells this training's state from that of others, in any process."""
+        text = json.dumps(asdict(self), sort_keys=True, default=str)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    def overrides(self, hook: str) -> bool:
+        """Whether its method has a hook of that name in place of FedAvg's."""
+        return getattr(method_class(self.method), hook, None) is not getattr(Method, hook, None)
 
     @property
     def post_processes(self) -> bool:

@@ -48,8 +48,11 @@ class Loss:
     notion
         Whose disparity the penalty measures.
     proximal
-        FedProx's μ. It adds proximal / 2 × the squared distance from the received weights,
-        intercepts included.
+        FedProx's μ. It adds proximal / 2 × the squared distance from `anchor`, intercepts included.
+    anchor
+        Flat weights. By default, those that training starts from.
+    correction
+        One number per weight. It is added to the gradient of every batch.
     steering
         Adapts `penalty` after each batch.
     privacy
@@ -61,10 +64,12 @@ class Loss:
     penalty: float = 0.0
     notion: Notion = DEMOGRAPHIC_PARITY
     proximal: float = 0.0
+    anchor: np.ndarray | None = None
+    correction: np.ndarray | None = None
     steering: Steering | None = None
     privacy: Privacy | None = None
 
-    def check(self, n_rows: int, n_groups: int) -> None:
+    def check(self, n_rows: int, n_groups: int, n_weights: int) -> None:
         """Raise ValueError on what does not fit a client's rows. Compiled code checks nothing."""
         if self.row_weights is not None and np.shape(self.row_weights) != (n_rows,):
             raise ValueError(f"row_weights of shape {np.shape(self.row_weights)}, not ({n_rows},)")
@@ -73,6 +78,11 @@ class Loss:
             raise ValueError(
                 f"cell_weights of shape {np.shape(self.cell_weights)}, not {shapes[0]}"
             )
+        for name, vector in (("anchor", self.anchor), ("correction", self.correction)):
+            if vector is not None and np.shape(vector) != (n_weights,):
+                raise ValueError(f"`{name}` of shape {np.shape(vector)}, not ({n_weights},)")
+            if vector is not None and self.privacy:
+                raise ValueError(f"privacy with `{name}`, which it does not account for")
         weighted = self.row_weights is not None or self.cell_weights is not None
         if self.privacy and (weighted or self.steering):
             raise ValueError("privacy with weights or steering, which it does not account for")
@@ -80,6 +90,13 @@ class Loss:
             raise ValueError(f"the penalty {self.penalty}, which is not between 0 and 1")
         if not 0 <= self.proximal < np.inf:
             raise ValueError(f"the proximal weight {self.proximal}, not a finite number from 0")
+
+    def gradient_offset(self, start: np.ndarray) -> np.ndarray | None:
+        """What the gradient gains beside a proximal term around `start`, or None for nothing."""
+        if self.anchor is None:
+            return self.correction
+        pull = self.proximal * (start - self.anchor)
+        return pull if self.correction is None else pull + self.correction
 
     def weight_table(self, n_groups: int) -> np.ndarray:
         """The weight of each cell of `Rows.cells`."""

@@ -135,7 +135,7 @@ def _penalise(z: Array, p: Array, cell: Array, tally: Array, weight: float, delt
 
 @kernel(
     f"void({ROWS}, uint32[:, ::1], int64, float32[::1], float32[::1], float32[::1], "
-    "uint16[::1], boolean, float64, float64, float64, UniTuple(float64, 3))"
+    "float32[::1], uint16[::1], boolean, float64, float64, float64, UniTuple(float64, 3))"
 )
 def train_one(
     x: Array,
@@ -146,6 +146,7 @@ def train_one(
     w: Array,
     cell_weights: Array,
     row_weights: Array,
+    offset: Array,
     penalty_cells: Array,
     adam: bool,
     learning_rate: float,
@@ -153,7 +154,10 @@ def train_one(
     proximal: float,
     steering: tuple[float, float, float],
 ) -> None:
-    """Train `w` in place. `row_weights` may be empty; `steering` is (target, rate, momentum)."""
+    """Train `w` in place. `steering` is (target, rate, momentum).
+
+    `offset` is added to every gradient. It and `row_weights` may be empty.
+    """
     size = len(w)
     target, steering_rate, momentum = steering
     sums, moments = np.zeros(COPIES * size, f32), np.zeros((2, size), f32)
@@ -200,6 +204,8 @@ def train_one(
             if proximal > 0:
                 for j in range(size):
                     gradient[j] += f32(proximal) * (w[j] - received[j])
+            for j in range(len(offset)):
+                gradient[j] += offset[j]
             sums[:] = 0
             steps += 1
             step(w, gradient, moments, rate, adam, steps)

@@ -57,8 +57,7 @@ class LinearTrainer(Trainer):
         return entropy.reshape(shape), selected.reshape(shape)
 
     def _train_one(self, weights: np.ndarray, loss: Loss, schedule: Schedule) -> np.ndarray:
-        w = np.zeros(self._size, np.float32)
-        w[self._places] = weights
+        w, offset = self._padded(weights), loss.gradient_offset(weights)
         by_row, steering = loss.row_weights, loss.steering
         train_one(
             *self._rows,
@@ -66,6 +65,7 @@ class LinearTrainer(Trainer):
             w,
             loss.weight_table(self.n_groups),
             _NO_WEIGHTS if by_row is None else np.array(by_row, np.float32),
+            _NO_WEIGHTS if offset is None else self._padded(offset),
             loss.penalty_cells(self.n_groups),
             schedule.optimizer == "adam",
             schedule.learning_rate,
@@ -92,6 +92,11 @@ class LinearTrainer(Trainer):
             schedule.batch_size, len(self.cells)
         )
 
+    def _padded(self, weights: np.ndarray) -> np.ndarray:
+        w = np.zeros(self._size, np.float32)
+        w[self._places] = weights
+        return w
+
     def _as_lanes(self, weights: np.ndarray) -> np.ndarray:
         w = _aligned_zeros(self._size, _round_up(len(weights), LANES))
         w[self._places, : len(weights)] = weights.T
@@ -101,7 +106,9 @@ class LinearTrainer(Trainer):
 def _fit_in_lanes(losses: Sequence[Loss], schedules: Sequence[Schedule]) -> bool:
     shared = {(s.seed, s.epochs, s.batch_size, s.optimizer) for s in schedules}
     plain = all(
-        loss.row_weights is None and not (loss.penalty or loss.steering or loss.proximal)
+        loss.row_weights is None
+        and loss.correction is None
+        and not (loss.penalty or loss.steering or loss.proximal)
         for loss in losses
     )
     return plain and len(shared) == 1

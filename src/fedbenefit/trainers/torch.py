@@ -70,7 +70,8 @@ class TorchTrainer(Trainer):
             by_row *= self._tensor(loss.row_weights)
         groups = self._tensor(loss.penalty_cells(self.n_groups)[self.cells] // 2).long()
         penalty, steering, velocity = loss.penalty, loss.steering, 0.0
-        received = self._tensor(weights)
+        anchor = self._tensor(weights if loss.anchor is None else loss.anchor)
+        correction = None if loss.correction is None else self._tensor(loss.correction)
         orders = shuffled(len(self.cells), schedule.epochs, schedule.seed).astype(np.int64)
         for order in torch.as_tensor(orders, device=self._device):
             for batch in order.split(min(schedule.batch_size, len(order))):
@@ -80,15 +81,20 @@ class TorchTrainer(Trainer):
                     disparity = soft_disparity(logits, groups[batch], self.n_groups)
                     value = (1 - penalty) * value + penalty * disparity
                 if loss.proximal:
-                    moved = nn.utils.parameters_to_vector(self._network.parameters()) - received
+                    moved = self._flat() - anchor
                     value = value + loss.proximal / 2 * moved.square().sum()
+                if correction is not None:
+                    value = value + correction @ self._flat()
                 optimizer.zero_grad()
                 value.backward()
                 optimizer.step()
                 if steering:
                     velocity = steering.momentum * velocity + steering.target - disparity.item()
                     penalty = min(max(penalty - steering.rate * velocity, 0.0), 1.0)
-        return nn.utils.parameters_to_vector(self._network.parameters()).detach().cpu().numpy()
+        return self._flat().detach().cpu().numpy()
+
+    def _flat(self) -> torch.Tensor:
+        return nn.utils.parameters_to_vector(self._network.parameters())
 
     def _load(self, weights: np.ndarray) -> None:
         nn.utils.vector_to_parameters(self._tensor(weights), self._network.parameters())

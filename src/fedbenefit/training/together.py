@@ -34,16 +34,21 @@ def trainings_of(
     for seed in seeds:
         names = training_clients(spec, clients, objectives, list(groups), draw=seed)
         main = Training.of(spec, params, names, derive(spec.seed, "final", spec.dataset, seed))
-        further = main.new_method().further_targets(n_groups)
-        trainings += [main, *(replace(main, predicts=list(target)) for target in further)]
+        trainings += with_further_targets(main, n_groups)
     return trainings
+
+
+def with_further_targets(main: Training, n_groups: Mapping[str, int]) -> list[Training]:
+    """The label's training, and one for each further target of its method."""
+    further = main.new_method().further_targets(n_groups)
+    return [main, *(replace(main, predicts=list(target)) for target in further)]
 
 
 def outcome_of(
     spec: RunSpec,
     trainings: Sequence[Training],
     finals: Sequence[Model],
-    train: Rows,
+    client: TrainingClient,
     test: Rows,
     objective: str,
     groups: Sequence[str] = (),
@@ -52,12 +57,17 @@ def outcome_of(
 
     `groups` names those of the run's attribute.
     """
+    train = client.rows
     if trainings and trainings[0].post_processes:
         pairs = zip(trainings, finals, strict=True)
         models = [post_processed(each, final.weights[0], train, groups) for each, final in pairs]
         return Outcome.of(spec.intervention, models, test)
     shared: dict[int, dict[Any, Model]] = {}
     for training, model in zip(trainings, finals, strict=True):
+        if training.overrides("personal_weights") and not model.diverged:
+            model = replace(
+                model, weights=client.personal_weights(training, model.weights[0])[None]
+            )
         target = tuple(training.predicts) if training.predicts else None
         shared.setdefault(training.seed, {})[target] = model
     if spec.intervention != OWN:
@@ -81,8 +91,13 @@ def convergence(
     rows = np.array([trainer.counts for trainer in trainers])
     weights = weights_of(training, history, clients[0].rows)
     losses, selected = np.stack([trainer.measure(weights) for trainer in trainers], axis=2)
-    if training.post_processes:  # The last round stands for the final model.
+    # The last round stands for the models that the clients use.
+    if training.post_processes:
         selected[-1] = [selected_of(training, history[-1], c.rows, c.rows) for c in clients]
+    elif training.overrides("personal_weights") and np.isfinite(history[-1]).all():
+        for i, (client, trainer) in enumerate(zip(clients, trainers, strict=True)):
+            own = client.personal_weights(training, history[-1])
+            losses[-1:, i], selected[-1:, i] = trainer.measure(own[None])
     return [
         {
             "round": round,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from fedbenefit.core.rows import Rows
-from fedbenefit.runtimes.protocol import Training
+from fedbenefit.runtimes.protocol import States, Training
 
 # Named, not imported, so that editing a runtime reruns only the jobs that use it.
 MODULES = {
@@ -17,6 +17,6 @@ MODULES = {
 
 def runtime_of(
     name: str, clients: Mapping[str, Rows]
-) -> Callable[[Sequence[Training]], list[np.ndarray]] | None:
+) -> Callable[[Sequence[Training], Mapping[str, States]], list[np.ndarray]] | None:
     """For `train`, where None means in this process."""
     return importlib.import_module(MODULES[name][0]).Managed(clients).run if MODULES[name] else None
