@@ -32,6 +32,7 @@ acs:
   survey: all # the states of figure 1: all | clients | none
   max_rows: 20000
   synthetic_rows: 6000 # people a state, with `source: synthetic`
+  tasks: {} # further tasks, each a folktables.BasicProblem, as in {degree: {use: "tasks.py:Degree"}}
   bias: # steps run in order; the release's rows are biased already
     income:
       A:
@@ -90,6 +91,7 @@ methods: [local, local_fair, fedavg, puffle, reweighing, fedminmax]
 federations: [mixed, cluster]
 trainer: linear # linear | torch
 hidden: [] # widths of an MLP's hidden layers, with `trainer: torch`
+fairness_library: builtin # what runs local_fair and reweighing: builtin | aif360
 runtime: inprocess # what carries the final federated runs: inprocess | flower
 
 tuning:

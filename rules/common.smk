@@ -63,7 +63,7 @@ def default_targets():
     others = [*plan.decision_files, SITE_LISTING, "provenance.json", "report.html"]
     if plan.has_grid:
         others += ["tables/answers.csv", "tables/summary.csv", "tables/summary.tex"]
-        others += ["figures/README.txt"]
+        others += ["tables/benefit.tex", "figures/README.txt"]
     if plan.compared_runs:
         others.append("tables/decision_methods.csv")
     return [*report_tables(), *figures, *map(path, others)]

@@ -108,6 +108,7 @@ elif study.source != "table":
             path("benchmarks/extract_state/{state}.tsv")
         params:
             adjust_income=study.acs.applies_adjinc,
+            problems=[asdict(problem) for problem in plan.problems],
             code=plan.code("extract_state"),
         conda:
             CONDA

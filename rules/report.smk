@@ -114,6 +114,7 @@ rule tabulate_answers:
         answers=report(table("answers"), caption="captions/answers.rst", category="Answer"),
         summary=table("summary"),
         latex=path("tables/summary.tex"),
+        benefit_latex=path("tables/benefit.tex"),
     log:
         path("logs/tabulate_answers.log"),
     benchmark:

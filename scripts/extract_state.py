@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from fedbenefit.data.acs.census import extract, is_synthetic
+from fedbenefit.data.acs.problems import Problem
 from fedbenefit.data.stored import save_rows
 from fedbenefit.workflow.job import job
 from fedbenefit.workflow.receipts import redeem
@@ -10,5 +11,6 @@ with job(snakemake):
     if archive.suffix == ".json":
         (archive,) = redeem(archive, snakemake.config)
     tasks, adjust = list(snakemake.output.keys()), snakemake.params.adjust_income
-    for task, rows in extract(archive, tasks, adjust_income=adjust).items():
+    problems = [Problem(**fields) for fields in snakemake.params.problems]
+    for task, rows in extract(archive, tasks, adjust_income=adjust, problems=problems).items():
         save_rows(rows, snakemake.output[task], synthetic=is_synthetic(archive))

@@ -24,7 +24,7 @@ attributes:
   - {name: sex, groups: {female: [0], male: [1]}}
 sensitive_inputs: true
 
-methods: [local, local_fair, central, fedavg, fedprox, fedyogi]
+methods: [local, local_fair, central, fedavg, fedprox, fedyogi, scaffold]
 federations: [mixed]
 tuning:
   trials: 20
@@ -34,3 +34,4 @@ settings:
     params: {batch_size: {low: 4, high: 64, log: true}}
   fedprox: *small_batches
   fedyogi: *small_batches
+  scaffold: *small_batches

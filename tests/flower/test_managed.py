@@ -57,12 +57,16 @@ def both(tmp_path_factory):
     trainings = {name: builders.training(name, clients, rounds=2) for name in FEDERATED}
     trainings["own"] = builders.training(f"{file}:Equal", clients, rounds=2)
     trainings["cluster"] = builders.training("fedminmax", ["c1"], "region", rounds=1)
-    expected = InProcess(clients).run(list(trainings.values()))
+    runtime, states = InProcess(clients), {name: {} for name in clients}
+    expected = runtime.run(list(trainings.values()))
     watcher = Watcher()
     flower = Managed(clients, watcher.look)
-    found = flower.run(list(trainings.values()))
+    found = flower.run(list(trainings.values()), states)
     pairs = dict(zip(trainings, zip(found, expected, strict=True), strict=True))
-    return SimpleNamespace(pairs=pairs, watcher=watcher, folder=flower.link.log.parent)
+    kept = [
+        own[trainings["ditto"].key]["own"] for own in (states["c1"], runtime.clients["c1"].states)
+    ]
+    return SimpleNamespace(pairs=pairs, kept=kept, watcher=watcher, folder=flower.link.log.parent)
 
 
 @pytest.mark.parametrize("name", [*FEDERATED, "own", "cluster"])
@@ -70,6 +74,10 @@ def test_the_weights_are_those_of_the_in_process_runtime(both, name):
     found, expected = both.pairs[name]
     assert np.abs(expected[-1] - expected[0]).max() > 1e-3
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5)
+
+
+def test_the_personal_models_come_back_from_the_nodes(both):
+    np.testing.assert_allclose(*both.kept, rtol=0, atol=1e-5)
 
 
 def test_it_stays_on_loopback_and_leaves_nothing_behind(both):

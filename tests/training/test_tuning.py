@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 from builders import dataset, people, pooled
 
+import fedbenefit
 from fedbenefit.config.specs import RunSpec, Search
+from fedbenefit.core.journal import Journal
 from fedbenefit.core.notions import NOTIONS
 from fedbenefit.data.columns import LABEL, TEST
-from fedbenefit.methods.registry import method_class
+from fedbenefit.methods.registry import method_class, register
 from fedbenefit.runtimes.inprocess import InProcess
 from fedbenefit.runtimes.protocol import Training
 from fedbenefit.training.tuning import tune
@@ -106,3 +108,82 @@ def test_the_notion_sets_both_the_penalty_and_the_target():
         expected = notion.gap(*pooled(trained[-1], validator.validation, "sex"))
         assert trial["disparity"] == pytest.approx(expected)
     assert np.abs(trained[0] - trained[1]).max() > 0.01
+
+
+class Shifted(fedbenefit.Method):
+    """Each client moves the shared model's intercept."""
+
+    intervenes = "own"
+    space = {"learning_rate": 0.1, "optimizer": "adam", "batch_size": 64, "epochs": 1}
+
+    def further_targets(self, n_groups):
+        return [("sex", 1)]
+
+    def personalise(self, rows, attribute, shared):
+        assert set(shared) == {None, ("sex", 1)}
+        weights = shared[None].weights.copy()
+        weights[0, -1] += self.params["shift"]
+        return fedbenefit.Model(weights)
+
+
+def test_a_trial_is_scored_with_the_models_that_the_clients_use():
+    run = replace(spec(register(Shifted), None, shift=[1.5, 0.0, -1.5]), intervention="own")
+    objectives = {"c0": "sex", "c1": "region", "c2": ""}
+    result = tune(run, SEARCH, DATA, objectives)
+    validator = Validator(run, SEARCH, DATA.train)
+    for trial in result["trials"]:
+        w, right, gaps = validator._train([trial["params"]])[0], [], []
+        for name in ("c0", "c1"):  # c2 has no objective, and so no model.
+            rows = validator.validation[name]
+            said = rows.inputs.matrix() @ w[:-1] + w[-1] + trial["params"]["shift"] > 0
+            right += list(said == rows.labels)
+            z = rows.groups[objectives[name]]
+            apart = (said[z == g].mean() - said[(z != g) & (z >= 0)].mean() for g in set(z) - {-1})
+            gaps.append(max(map(abs, apart)))
+        assert [trial["accuracy"], trial["disparity"]] == pytest.approx(
+            [np.mean(right), np.mean(gaps)]
+        )
+    assert result["chosen"] == 1
+
+    least = min(trial["disparity"] for trial in result["trials"])
+    search = replace(SEARCH, min_gain=-1)
+    bounded = tune(replace(run, target=least + 1e-9), search, DATA, objectives)
+    assert (
+        bounded["trials"][bounded["chosen"]]["disparity"]
+        == least
+        != result["trials"][1]["disparity"]
+    )
+
+
+LARGE = dataset(rows=6000)
+EARLY = replace(SEARCH, trials=24, early_stopping=True)
+
+
+@pytest.mark.parametrize("method", ["puffle", "fedminmax"])
+def test_early_stopping_chooses_among_the_few_trials_on_all_rows(method, tmp_path, monkeypatch):
+    run = spec(method, target=0.2)
+    result = tune(run, EARLY, LARGE, {}, Journal(tmp_path / "journal", "key"))
+    finished = [trial for trial in result["trials"] if not trial["stopped"]]
+    assert 3 <= len(finished) <= len(result["trials"]) / 3
+    again = Validator(run, SEARCH, LARGE.train)([trial["params"] for trial in finished])
+    assert [t["accuracy"] for t in finished] == pytest.approx([t.accuracy for t in again], abs=1e-3)
+    sound = [trial for trial in finished if trial["feasible"] and not trial["degenerate"]]
+    assert result["trials"][result["chosen"]] == max(sound, key=lambda trial: trial["accuracy"])
+
+    monkeypatch.delattr(InProcess, "run")
+    resumed = tune(run, EARLY, LARGE, {}, Journal(tmp_path / "journal", "key"))
+    assert json.dumps(resumed) == json.dumps(result)
+
+
+@pytest.mark.parametrize(("data", "target"), [(DATA, 0.2), (LARGE, 0.0)], ids=["small", "missed"])
+def test_the_search_is_full_on_few_rows_and_where_stopping_early_misses_the_target(data, target):
+    run, search = spec("puffle", target), replace(EARLY, trials=8)
+    early, full = (tune(run, replace(search, early_stopping=x), data, {}) for x in (True, False))
+    assert json.dumps(early) == json.dumps(full)
+
+
+def test_a_sample_keeps_each_cells_share():
+    whole = Validator(spec("puffle"), SEARCH, LARGE.train)
+    for name, client in whole.on_sample(0.1).runtime.clients.items():
+        expected = whole.runtime.clients[name].rows.counts("sex") / 10
+        np.testing.assert_allclose(client.rows.counts("sex"), expected, atol=1.5)

@@ -1,5 +1,6 @@
 """The part of a study that chooses Census states, and how their rows are biased."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -30,6 +31,22 @@ class Treatment(Section):
     steps: list[Step]
 
 
+class OwnTask(Section):
+    """A `folktables.BasicProblem`, as `file.py:Name` or `folktables:Name`."""
+
+    use: str
+    numbers: list[str] = []
+
+    @model_validator(mode="after")
+    def _names_a_problem(self) -> Self:
+        if not re.fullmatch(r"(.+\.py|folktables):\w+", self.use):
+            raise ValueError(
+                f"has `use: {self.use}`. Write `file.py:Name`, or one of folktables' own, as in "
+                "`folktables:ACSIncome`"
+            )
+        return self
+
+
 class Acs(Section):
     year: int
     horizon: Literal["1-Year", "5-Year"]
@@ -38,20 +55,38 @@ class Acs(Section):
     survey: Literal["all", "clients", "none"]
     max_rows: Count
     synthetic_rows: Annotated[int, Field(ge=100)]
+    tasks: dict[str, OwnTask]
     bias: dict[str, dict[str, Treatment]]
 
     @model_validator(mode="after")
     def _known(self) -> Self:
         check_survey(self.year, self.horizon)
-        for task in (task for task in self.bias if task not in TASK_NAMES):
+        for task in self.tasks:
+            if task in TASK_NAMES:
+                raise ValueError(f"has {task} in `tasks`, which is built in. Choose another name")
+            # Snakemake keeps a job's files in a list, under these names.
+            if not re.fullmatch("[a-z][a-z0-9_]*", task) or hasattr(list, task):
+                raise ValueError(
+                    f"has {task!r} in `tasks`. Choose another name, of small letters, digits and _"
+                )
+        for task in (task for task in self.bias if task not in self.task_names):
             raise ValueError(
-                f"has the unknown dataset {task!r} in `bias`. {suggest(task, TASK_NAMES)}"
+                f"has the unknown dataset {task!r} in `bias`. {suggest(task, self.task_names)}"
             )
         for state in distinct(self.states):
             check_state(state)
         if len(self.states) < 2:
             raise ValueError("needs at least two states in `groups`")
         return self
+
+    @property
+    def further_tasks(self) -> tuple[str, ...]:
+        """The tasks beside the paper's."""
+        return (*FURTHER_TASKS, *self.tasks)
+
+    @property
+    def task_names(self) -> tuple[str, ...]:
+        return (*PAPER_TASKS, *self.further_tasks)
 
     @property
     def applies_adjinc(self) -> bool:

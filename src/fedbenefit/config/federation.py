@@ -18,7 +18,7 @@ _TABLE_KEYS = ("label", "positive", "person", "objectives")
 _KEYS = (
     *("clients", *_TABLE_KEYS, "encoding", "dataset", "tuned", "objective_from", "attributes"),
     *("test_share", "seed", "seeds", "methods", "federations", "trainer", "hidden", "settings"),
-    *("fairness", "verdicts", "figures"),
+    *("fairness", "fairness_library", "verdicts", "figures"),
 )
 
 

@@ -20,7 +20,6 @@ from fedbenefit.config.attributes import (
 )
 from fedbenefit.config.pages import Pages
 from fedbenefit.config.states import (
-    FURTHER_TASKS,
     PAPER_TASKS,
     RELEASED_STATES,
 )
@@ -144,6 +143,7 @@ class Study(Section):
     federations: Federations
     trainer: Literal["linear", "torch"]
     hidden: list[Count]
+    fairness_library: Literal["builtin", "aif360"]
     runtime: Literal["inprocess", "flower"]
     tuning: Tuning
     settings: dict[str, Settings]
@@ -272,12 +272,12 @@ class Study(Section):
             for state in sorted(set(self.acs.states) - set(RELEASED_STATES)):
                 known = " ".join(RELEASED_STATES)
                 raise ValueError(f"has {state}, but the release has only {known}")
-            for task in (task for task in self.datasets if task in FURTHER_TASKS):
+            for task in (task for task in self.datasets if task in self.acs.further_tasks):
                 raise ValueError(f"has {task}, which the release lacks. Set `source: census`")
         swapped = [task for entry in self.settings.values() for task in entry.swap_objective]
         for where, tasks in ((" in `swap_objective`", swapped), ("", self.datasets)):
-            for task in (task for task in tasks if task not in TASK_NAMES):
-                hint = suggest(task, TASK_NAMES)
+            for task in (task for task in tasks if task not in self.acs.task_names):
+                hint = suggest(task, self.acs.task_names)
                 raise ValueError(f"has the unknown dataset {task!r}{where}. {hint}")
         for task in self.datasets:
             for group in (group for group, states in self.acs.groups.items() if states):
@@ -295,6 +295,12 @@ class Study(Section):
 
     def settings_of(self, method: str) -> Settings:
         return self.settings.get(method, Settings())
+
+    def implementation_of(self, method: str) -> str:
+        """The built-in name or the `file.py:Class` that runs under this name."""
+        use = self.settings_of(method).use or method
+        on_aif360 = self.fairness_library == "aif360" and use in ("local_fair", "reweighing")
+        return f"{use}_aif360" if on_aif360 else use
 
     @property
     def attribute_names(self) -> list[str]:

@@ -52,7 +52,9 @@ def read_overlay(path: Path) -> dict[str, Any]:
         saved := decision.get("federation"), str
     ):
         decision["federation"] = os.path.normpath(folder / Path(saved).expanduser())
-    for entry in settings.values() if isinstance(settings, dict) else ():
+    tasks = acs.get("tasks") if isinstance(acs := content.get("acs"), dict) else None
+    sections = [section for section in (settings, tasks) if isinstance(section, dict)]
+    for entry in (entry for section in sections for entry in section.values()):
         use = entry.get("use") if isinstance(entry, dict) else None
         if isinstance(use, str) and (match := re.fullmatch(r"(.+\.py)(:\w+)?", use)):
             entry["use"] = f"{folder / Path(match[1]).expanduser()}{match[2] or ''}"

@@ -5,7 +5,11 @@ from typing import Any
 from fedbenefit.config.specs import DecisionConfig
 from fedbenefit.config.states import PAPER_TASKS, SURVEY_STATES
 from fedbenefit.config.study import Study
-from fedbenefit.data.acs.tasks import AMOUNTS, RACE_FLAGS, TASKS
+from fedbenefit.core.errors import UserError, suggest
+from fedbenefit.core.files import sha256
+from fedbenefit.core.user_code import file_of
+from fedbenefit.data.acs.problems import Problem, load_problem
+from fedbenefit.data.acs.tasks import AMOUNTS, FURTHER_AMOUNTS, RACE_FLAGS, TASKS
 
 # As the release codes them: MAR marks the married, and Income's SEX is 0 or 1.
 _SENSITIVE: dict[str, dict[str, Any]] = {
@@ -14,10 +18,46 @@ _SENSITIVE: dict[str, dict[str, Any]] = {
 }
 
 
-def _sensitive(dataset: str) -> dict[str, Any]:
+def _kinds(study: Study, dataset: str) -> dict[str, str]:
+    """For each feature of an ACS task: `number` or `category`."""
+    if own := study.acs.tasks.get(dataset):
+        features, amounts = load_problem(own.use).features, {*FURTHER_AMOUNTS, *own.numbers}
+    else:
+        features, amounts = TASKS[dataset].features, set()
+    return {name: "number" if name in {*AMOUNTS, *amounts} else "category" for name in features}
+
+
+def own_problems(study: Study) -> list[Problem]:
+    """Those of `acs.tasks` that the study runs. Raises for one that cannot be loaded."""
+    problems = []
+    for name, task in study.acs.tasks.items():
+        if name not in study.datasets or study.source == "table":
+            continue
+        kinds = _kinds(study, name)
+        for column in (column for column in task.numbers if column not in kinds):
+            raise UserError(
+                f"The study's `acs.tasks.{name}.numbers` has {column!r}, which is no feature of "
+                f"that task. {suggest(column, kinds)}"
+            )
+        treatments = study.acs.bias.get(name, {}).values()
+        matched = {column for each in treatments for step in each.steps for column in step.where}
+        file = file_of(task.use)
+        problems.append(
+            Problem(
+                name=name,
+                use=task.use,
+                numbers=[column for column, kind in kinds.items() if kind == "number"],
+                also_keeps=sorted({*dict(study.attribute_columns), *matched} - {"label"}),
+                checksum=sha256(file) if file else "",
+            )
+        )
+    return problems
+
+
+def _sensitive(study: Study, dataset: str) -> dict[str, Any]:
     """The roles of the features that the models see only with `sensitive_inputs`."""
     names = (
-        name for name in TASKS[dataset].features if name in ("MAR", "SEX", "RAC1P", *RACE_FLAGS)
+        name for name in _kinds(study, dataset) if name in ("MAR", "SEX", "RAC1P", *RACE_FLAGS)
     )
     return _SENSITIVE.get(dataset) or dict.fromkeys(names, "category")
 
@@ -27,11 +67,12 @@ def input_roles(study: Study, dataset: str, encoding: str = "default") -> dict[s
     number = {"default": "standard", "onehot": "bins", "crossed": "crossed"}[encoding]
     if study.source == "table":
         return {name: number if k == "number" else k for name, k in study.input_columns.items()}
-    task, sensitive = TASKS[dataset], _sensitive(dataset)
-    roles: dict[str, Any] = dict.fromkeys(task.features, "code")
-    roles |= dict.fromkeys(task.scaled, "minmax") | dict.fromkeys(task.onehot, "category")
-    if encoding != "default" or dataset not in PAPER_TASKS:
-        roles = {name: number if name in AMOUNTS else "category" for name in roles}
+    kinds, sensitive = _kinds(study, dataset), _sensitive(study, dataset)
+    roles: dict[str, Any] = {name: number if k == "number" else k for name, k in kinds.items()}
+    if encoding == "default" and dataset in PAPER_TASKS:
+        task = TASKS[dataset]
+        roles = dict.fromkeys(task.features, "code")
+        roles |= dict.fromkeys(task.scaled, "minmax") | dict.fromkeys(task.onehot, "category")
     if study.sensitive_inputs:
         return roles | sensitive
     hidden = {*sensitive, *dict(study.attribute_columns)}
@@ -43,9 +84,9 @@ def decision_config(study: Study, dataset: str) -> DecisionConfig:
     if study.source == "table":
         kinds = study.columns_seen(with_attributes)
     else:
-        hidden = () if with_attributes else {*_sensitive(dataset), *dict(study.attribute_columns)}
-        seen = (name for name in TASKS[dataset].features if name not in hidden)
-        kinds = {name: "number" if name in AMOUNTS else "category" for name in seen}
+        hidden = {*_sensitive(study, dataset), *dict(study.attribute_columns)}
+        kinds = _kinds(study, dataset)
+        kinds = {name: kinds[name] for name in kinds if with_attributes or name not in hidden}
     return DecisionConfig(
         kinds=kinds,
         attributes=study.attribute_entries,

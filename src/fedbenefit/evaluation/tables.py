@@ -9,6 +9,7 @@ import pandas as pd
 
 from fedbenefit.config.specs import RUN
 from fedbenefit.core import rates
+from fedbenefit.core.names import listed
 from fedbenefit.core.notions import DEMOGRAPHIC_PARITY, NOTIONS
 from fedbenefit.evaluation import metrics
 from fedbenefit.evaluation.benefit import benefit_rows
@@ -96,13 +97,34 @@ def _pooled(
         for z, (rows, hit) in stacked(judged).items()
     }
     values = metrics.all_metrics(pooled) | by_client
+    coverage = {
+        "n_clients": len(models),
+        "n_test": int(next(iter(pooled.values()))[0].sum()),
+        "note": _coverage_note(
+            list(whole), [name for name in whole if entries[name]], list(models)
+        ),
+    }
     for i, seed in enumerate(run.seeds):
         yield {
             **run.keys(),
             "seed": seed,
             **{name: value[i] for name, value in values.items()},
             "target_missed": run.target_missed,
+            **coverage,
         }
+
+
+def _coverage_note(clients: list[str], served: list[str], scored: list[str]) -> str:
+    """Says so where a run's test rows are not those of all clients."""
+    if len(scored) == len(clients):
+        return ""
+    causes = ["the others have another objective"] if len(served) < len(clients) else []
+    if lacking := [name for name in served if name not in scored]:
+        causes.append(f"no result for {listed(lacking)}")
+    return (
+        f"covers {len(scored)} of {len(clients)} clients, so it is not comparable with runs on "
+        f"other clients: {'; '.join(causes)}"
+    )
 
 
 def _run(run: Summary, clients: Mapping[str, PairedCounts]) -> Row:

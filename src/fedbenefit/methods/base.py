@@ -108,7 +108,7 @@ class BaseMethod:
     linear_only: ClassVar[bool] = False
     """Whether it refuses hidden layers."""
     extra: ClassVar[str] = ""
-    """An optional package that it imports, as `module:extra`."""
+    """Optional packages that it imports, as `module:extra` or `module,module:extra`."""
     notion: Notion = DEMOGRAPHIC_PARITY
     """What a disparity compares. On an instance, it is the study's."""
 

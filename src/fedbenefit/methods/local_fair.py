@@ -1,4 +1,5 @@
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from fedbenefit.core.rows import Inputs, Rows
 from fedbenefit.core.space import Allowed
 from fedbenefit.methods.base import LocalMethod
 from fedbenefit.methods.local import fit_network
+
+if TYPE_CHECKING:
+    from fedbenefit.methods.reduction import ParityConstraints
 
 
 class LocalFair(LocalMethod):
@@ -36,16 +40,20 @@ class LocalFair(LocalMethod):
         from fedbenefit.methods.reduction import Oracle, ParityConstraints, fair_mixture
 
         assert attribute is not None
-        constraints, bound = ParityConstraints(rows, attribute, self.notion), self.params["bound"]
-        if self.params["bounds"] == "disparity":
-            bound *= min(map(_others_share, constraints.shares))
+        constraints = ParityConstraints(rows, attribute, self.notion)
         inputs, hidden, c = rows.inputs, self.hidden, self.params["C"]
         oracle: Oracle = (
             partial(_network, inputs, hidden, c) if hidden else WarmStartLogistic(inputs, c)
         )
         size = sum(n * (width + 1) for n, width in layer_shapes(inputs.width, hidden))
-        weights, shares = fair_mixture(constraints, bound, oracle, size)
+        weights, shares = fair_mixture(constraints, self._bound(constraints), oracle, size)
         return Model(weights, hidden, mix=tuple(shares.tolist()))
+
+    def _bound(self, constraints: "ParityConstraints") -> float:
+        """On a group's distance from the overall rate."""
+        if self.params["bounds"] == "disparity":
+            return self.params["bound"] * min(map(_others_share, constraints.shares))
+        return self.params["bound"]
 
 
 def _network(

@@ -1,17 +1,12 @@
 """Finds a method's class: by a built-in name, or as `file.py:ClassName`."""
 
 import difflib
-import functools
 import importlib
 import inspect
-import sys
-import traceback
-import types
 from collections.abc import Iterator
-from pathlib import Path
 
 from fedbenefit.core.errors import UserError, suggest
-from fedbenefit.core.files import slug
+from fedbenefit.core.user_code import file_of, load_object
 from fedbenefit.methods.base import BaseMethod, LocalMethod, Method
 
 # Imported on demand, so that editing one method reruns only its jobs.
@@ -38,6 +33,8 @@ BUILT_IN = {
     "personal_fair": "PersonalFair",
     "personal_fair_alone": "PersonalFairAlone",
     "central": "Central",
+    "local_fair_aif360": "LocalFairAif360",
+    "reweighing_aif360": "ReweighingAif360",
 }
 
 
@@ -58,13 +55,7 @@ def method_class(reference: str) -> type[BaseMethod]:
         )
     if not file.is_file():
         raise UserError(f"There is no method file {file}. Correct the path in `use`.")
-    return _from_file(file, reference.rpartition(":")[2], file.stat().st_mtime_ns)
-
-
-def file_of(reference: str) -> Path | None:
-    """The user's file that a reference names, if it names one."""
-    file = reference.rpartition(":")[0]
-    return Path(file) if file.endswith(".py") else None
+    return _checked(load_object(file, reference.rpartition(":")[2], "class"))
 
 
 def register(kind: type[BaseMethod]) -> str:
@@ -72,26 +63,6 @@ def register(kind: type[BaseMethod]) -> str:
     reference = f"<{getattr(kind, '__name__', kind)}@{id(kind):x}>"
     _REGISTERED[reference] = _checked(kind)
     return reference
-
-
-@functools.cache
-def _from_file(file: Path, name: str, modified: int) -> type[BaseMethod]:
-    module = types.ModuleType(f"fedbenefit_method_{slug(str(file))}")
-    module.__file__ = str(file)
-    sys.modules[module.__name__] = module
-    try:
-        exec(compile(file.read_bytes(), file, "exec"), vars(module))
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f" at line {frame.lineno}" for frame in frames if frame.filename == str(file)]
-        cause = f"{type(error).__name__}: {error}"
-        raise UserError(f"Loading {file} failed{''.join(lines[-1:])}. {cause}") from None
-    if not hasattr(module, name):
-        own = [
-            k for k, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__
-        ]
-        raise UserError(f"{file} has no class {name!r}. {suggest(name, own)}")
-    return _checked(getattr(module, name))
 
 
 def _checked(kind: type[BaseMethod]) -> type[BaseMethod]:

@@ -47,7 +47,7 @@ def _runs(study: Study, dataset: str, name: str) -> Iterator[RunSpec]:
     run = RunSpec(
         dataset=dataset,
         method=name,
-        use=settings.use or name,
+        use=study.implementation_of(name),
         federation=NONE,
         intervention=NONE,
         space=space_of(study, name),
@@ -86,7 +86,9 @@ def _frontier(study: Study, run: RunSpec) -> Iterator[RunSpec]:
 def _check_runnable(study: Study, name: str) -> None:
     kind = kind_of(study, name)
     if kind.linear_only and study.hidden:
-        raise UserError(f"{name} needs logistic regression. Set `hidden: []`, or leave it out.")
+        on_aif360 = study.implementation_of(name).endswith("_aif360")
+        other = "`fairness_library: builtin`" if on_aif360 else "leave it out"
+        raise UserError(f"{name} needs logistic regression. Set `hidden: []`, or {other}.")
     if not _follows_notion(study, name):
         unable = [other for other in study.methods if not _follows_notion(study, other)]
         raise UserError(
@@ -97,8 +99,9 @@ def _check_runnable(study: Study, name: str) -> None:
     if _is_ceiling(kind) and kind.intervenes == "own":
         raise UserError(f"{name} pools all clients' rows, so `intervenes` cannot be 'own'.")
     if kind.extra:
-        module, _, extra = kind.extra.partition(":")
-        require_extra(module, extra, name)
+        modules, _, extra = kind.extra.partition(":")
+        for module in modules.split(","):
+            require_extra(module, extra, name)
 
 
 def _follows_notion(study: Study, name: str) -> bool:
@@ -153,4 +156,4 @@ def _check_applicable(study: Study, name: str) -> None:
 
 
 def kind_of(study: Study, name: str) -> type[BaseMethod]:
-    return method_class(study.settings_of(name).use or name)
+    return method_class(study.implementation_of(name))

@@ -3,6 +3,7 @@
 import platform
 from dataclasses import replace
 from importlib import metadata
+from importlib.util import find_spec
 from typing import Any
 
 from fedbenefit.config.loading import merge
@@ -11,7 +12,7 @@ from fedbenefit.config.study import Study
 from fedbenefit.core.errors import UserError, suggest
 from fedbenefit.core.names import fold
 from fedbenefit.core.notions import NOTIONS
-from fedbenefit.data.inputs import stated_objectives, surveyed_states
+from fedbenefit.data.inputs import own_problems, stated_objectives, surveyed_states
 from fedbenefit.methods.registry import BUILT_IN
 from fedbenefit.pipeline.grid import kind_of, plan_runs, space_of
 from fedbenefit.report.catalogue import plan_figures
@@ -42,6 +43,7 @@ LISTED = ("sites/", "federation")
 class Plan:
     def __init__(self, study: Study) -> None:
         self.study, runs = study, plan_runs(study)
+        self.problems = own_problems(study)
         self.runs = {(run.dataset, run.id): run for run in runs}
         self.labels = {name: _label(study, name) for name in study.methods}
         self.attributes = study.attribute_entries
@@ -72,6 +74,7 @@ class Plan:
             if not self.has_grid
             else plan_figures(
                 datasets=study.datasets,
+                own_tasks=[problem.name for problem in self.problems],
                 attributes=study.attribute_names,
                 federations=["mixed", *(run.federation for run in federated)],
                 has_fair_methods=any(run.intervention != NONE for run in federated),
@@ -114,6 +117,10 @@ class Plan:
 
     def versions(self) -> dict[str, str]:
         used = [*_PACKAGES, *(["torch"] if self.study.trainer == "torch" else [])]
+        if self.study.fairness_library == "aif360":
+            used += filter(find_spec, ("aif360", "fairlearn"))
+        if self.problems:
+            used.append("folktables")
         return {"python": platform.python_version()} | {p: metadata.version(p) for p in used}
 
 

@@ -40,7 +40,7 @@ def publish(
     names = ["report.html", *(f"tables/{name}.csv" for name in tables), *map(_run_file, runs)]
     names += [f"figures/{name}.{kind}" for name in plan.figures for kind in ("png", "pdf")]
     if "summary" in tables:
-        names.append("tables/summary.tex")
+        names += ["tables/summary.tex", "tables/benefit.tex"]
     # Flower saves no runs, and may be writing beside those of the study that tuned for it.
     within = ("",) if decisions else ("tables/", "figures/")
     with hold(folder):
@@ -85,11 +85,13 @@ def _write_study(
     folder: Path,
 ) -> None:
     from fedbenefit.report import figures, html, latex, options
+    from fedbenefit.report.benefit_latex import benefit_latex
 
     for name, table in tables.items():
         write_table(table, folder / "tables" / f"{name}.csv")
     if "summary" in tables:
         write_text(folder / "tables" / "summary.tex", latex.summary_latex(tables["summary"]))
+        write_text(folder / "tables" / "benefit.tex", benefit_latex(tables))
     for run in runs:
         run.save(folder / _run_file(run))
     write_sites(decisions, plan.resolved(), plan.reading, folder)

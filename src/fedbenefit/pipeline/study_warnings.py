@@ -21,7 +21,8 @@ Unused = Iterator[tuple[list[str], str]]
 
 _OF_FEDERATED = ["federations", "runtime", "tuning"]
 _OF_GRID = [
-    *("seeds", "test_share", "trainer", "hidden", "frontier", "verdicts", "figures", "acs.survey")
+    *("seeds", "test_share", "trainer", "hidden", "frontier", "verdicts", "figures", "acs.survey"),
+    "fairness_library",
 ]
 _OF_FILES = ["table.path", "table.download", "table.names", "table.encoding", "table.sheet"]
 
@@ -35,6 +36,9 @@ def study_warnings(study: Study, *, in_memory: bool = False) -> list[str]:
         left = [key for key in left if key not in found]
         if found:
             messages.append(_no_effect(found, reason))
+    if study.source != "table":
+        for task in (task for task in study.acs.tasks if task not in study.datasets):
+            messages.append(_no_effect([f"acs.tasks.{task}"], f"{task} is not in `datasets`"))
     for name in study.settings:
         for keys, reason in _unused_settings(study, name):
             messages.append(_no_effect([f"settings.{name}{key}" for key in keys], reason))
@@ -73,6 +77,8 @@ def _unused_keys(study: Study, in_memory: bool) -> Unused:
         yield _OF_GRID + _OF_FEDERATED, "`methods` is empty, so only the decision runs"
         if study.decision.fairness != study.fairness:
             yield ["fairness"], "only the decision runs, and `decision.fairness` is set"
+    if not any(study.implementation_of(name).endswith("_aif360") for name in study.methods):
+        yield ["fairness_library"], "`methods` has neither local_fair nor reweighing"
     if not study.frontier.methods:
         yield ["frontier.targets"], "`frontier.methods` is empty"
     federated = [name for name in study.methods if issubclass(kind_of(study, name), Method)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from fedbenefit.config.states import FURTHER_TASKS, PAPER_TASKS
 from fedbenefit.core.errors import UserError
@@ -96,6 +97,7 @@ def plan_figures(
     level: float = 0.95,
     sweeps: Sequence[str] = (),
     gap_name: str = "disparity",
+    own_tasks: Sequence[str] = (),
 ) -> tuple[list[FigureSpec], dict[str, str]]:
     """Work out which figures a study has.
 
@@ -116,6 +118,8 @@ def plan_figures(
         Which of the tables "frontier" and "disclosure" the study has.
     gap_name
         What the fairness notion's gap is called in titles.
+    own_tasks
+        The datasets that are ACS tasks of the study's own.
 
     Returns
     -------
@@ -124,7 +128,9 @@ def plan_figures(
     left_out : dict[str, str]
         By name, why a figure is left out.
     """
-    others = [name for name in datasets if name not in ("employment", *FURTHER_TASKS)]
+    further = (*FURTHER_TASKS, *own_tasks)
+    describe = partial(_describe, level=level, gap_name=gap_name, tasks=(*PAPER_TASKS, *further))
+    others = [name for name in datasets if name not in ("employment", *further)]
     if len(others) > 1:
         raise UserError(
             f"The datasets {others[0]!r} and {others[1]!r} would get the same figure numbers. "
@@ -142,17 +148,15 @@ def plan_figures(
             elif reason := obstacles.get(kind.split("_vs_")[-1]):
                 left_out[name] = reason
             else:
-                figures.append(_describe(name, kind, dataset, level, gap_name))
-        for dataset in (name for name in datasets if name in FURTHER_TASKS):
+                figures.append(describe(name, kind, dataset))
+        for dataset in (name for name in datasets if name in further):
             name = f"fig{numbers[0]:02d}_{dataset}"
             if reason := obstacles.get(kind.split("_vs_")[-1]):
                 left_out[name] = reason
             else:
-                figures.append(_describe(name, kind, dataset, level, gap_name))
+                figures.append(describe(name, kind, dataset))
     for kind in sweeps:
-        figures += [
-            _describe(f"{kind}_{dataset}", kind, dataset, level, gap_name) for dataset in datasets
-        ]
+        figures += [describe(f"{kind}_{dataset}", kind, dataset) for dataset in datasets]
     return sorted(figures, key=lambda spec: spec.name), dict(sorted(left_out.items()))
 
 
@@ -177,7 +181,9 @@ def _obstacles(
     return found
 
 
-def _describe(name: str, kind: str, dataset: str, level: float, gap_name: str) -> FigureSpec:
+def _describe(
+    name: str, kind: str, dataset: str, level: float, gap_name: str, tasks: Sequence[str]
+) -> FigureSpec:
     tables: tuple[str, ...]
     if kind in _CAPTIONED:
         after = " after biasing" if dataset in PAPER_TASKS else ""
@@ -198,6 +204,6 @@ def _describe(name: str, kind: str, dataset: str, level: float, gap_name: str) -
     if kind not in ("survey", "labels"):  # labels have no gap but that of demographic parity
         title = title.replace("Disparity", gap_name.capitalize()).replace("disparity", gap_name)
         caption = caption.replace("disparity", gap_name)
-    if dataset in (*PAPER_TASKS, *FURTHER_TASKS):
+    if dataset in tasks:
         title = f"{dataset.replace('_', ' ').capitalize()}: {title[0].lower()}{title[1:]}"
     return FigureSpec(name, kind, dataset, title, caption, tables)

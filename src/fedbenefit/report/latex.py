@@ -40,7 +40,7 @@ def escape(text: str) -> str:
 def summary_latex(summary: pd.DataFrame) -> str:
     """One `tabular`, with a block of rows for each dataset and attribute."""
     lines = [r"% Needs \usepackage{booktabs}.", rf"\begin{{tabular}}{{{_COLUMNS}}}", r"\toprule"]
-    lines.append(_line(_HEADINGS))
+    lines.append(line(_HEADINGS))
     notes = list(dict.fromkeys(filter(None, summary["note"])))
     for (dataset, attribute), block in summary.groupby(["dataset", "attribute"], sort=False):
         heading = f"{dataset}: {block['fairness'].iloc[0].replace('_', ' ')} by {attribute}"
@@ -61,7 +61,7 @@ def _row(row: dict[Any, Any], notes: list[str]) -> str:
     superscript = f"$^{{{notes.index(row['note']) + 1}}}$" if row["note"] else ""
     federation = "alone" if row["federation"] == NONE else row["federation"]
     names = [escape(row["label"]) + superscript, escape(federation), escape(row["intervention"])]
-    return _line([*names, *(_cell(row, name) for name in MEASURES)])
+    return line([*names, *(_cell(row, name) for name in MEASURES)])
 
 
 def _cell(row: dict[Any, Any], name: str) -> str:
@@ -72,8 +72,8 @@ def _cell(row: dict[Any, Any], name: str) -> str:
 
 
 def _across(text: str) -> str:
-    return _line([rf"\multicolumn{{{len(_HEADINGS)}}}{{@{{}}l}}{{{text}}}"])
+    return line([rf"\multicolumn{{{len(_HEADINGS)}}}{{@{{}}l}}{{{text}}}"])
 
 
-def _line(cells: list[str]) -> str:
+def line(cells: list[str]) -> str:
     return " & ".join(cells) + r" \\"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from fedbenefit.config.specs import OWN, RUN
 from fedbenefit.report import lettering, options, style
 
 _DISPARITY = "disparity_"
@@ -29,6 +30,7 @@ _SHADES_OF_RIVALS = {
     "": "Favours second or zero, not clear",
     "worse": "Second clearly better",
 }
+_DEGENERATE = {"degenerate": "Favours a degenerate run: no benefit"}
 
 
 @dataclass(frozen=True)
@@ -104,11 +106,14 @@ def comparison_chart(tables: Mapping[str, pd.DataFrame], metric: str, baseline: 
             flags = _flags(runs, attributes if rivals or baseline == "mixed" else {})
             if measured["target_missed"].eq(True).any():
                 flags.setdefault("target_missed", [])
-            ranked = _differences(measured, runs, data, lower_is_better)
+            ranked = _differences(measured, runs, data, lower_is_better, baseline)
             direction = _direction(rivals, lower_is_better)
             panels.append(Panel(heading, ranked, direction, detail, flags))
         blocks[f"{label}: {_AGAINST[baseline]}"] = panels
     shades = _SHADES_OF_RIVALS if baseline == "other_intervention" else _SHADES
+    drawn = (panel.rows["shade"] for block in blocks.values() for panel in block)
+    if any(shade.eq("degenerate").any() for shade in drawn):
+        shades = shades | _DEGENERATE
     level = f"{100 * benefit['level'].iloc[0]:g}% " if len(benefit.get("level", ())) else ""
     interval = f"Paired {level}interval"
     return Chart(blocks, list(data["client"]), attributes, "benefit", shades, interval)
@@ -187,7 +192,11 @@ def _choose(
 
 
 def _differences(
-    measured: pd.DataFrame, runs: pd.DataFrame, data: pd.DataFrame, lower_is_better: bool
+    measured: pd.DataFrame,
+    runs: pd.DataFrame,
+    data: pd.DataFrame,
+    lower_is_better: bool,
+    baseline: str,
 ) -> pd.DataFrame:
     """One row for every client of the study, so that a missing result shows as a gap."""
     found = measured.drop_duplicates("client").drop(columns="objective")
@@ -195,6 +204,21 @@ def _differences(
     value, verdict = rows["difference"].astype(float), rows["verdict"]
     unclear = np.where(value < 0 if lower_is_better else value > 0, "favourable", "")
     shade = np.where(verdict.isin(["better", "worse"]), verdict, unclear)
+    # A model that predicts one class has no disparity, and that is no gain.
+    void = np.isin(shade, ["better", "favourable"]) & _is_degenerate(rows, runs)
+    if baseline in ("other_intervention", "mixed"):
+        other = rows.assign(federation="mixed", intervention=rows["baseline_intervention"])
+        void |= (shade == "worse") & _is_degenerate(other, runs)
+    shade = np.where(void, "degenerate", shade)
     run_note = next((note for note in runs["note"] if note), "") if measured.empty else ""
     rows = rows.assign(value=value, shade=shade, note=rows["note"].fillna(run_note))
     return rows.sort_values("value", ascending=lower_is_better, kind="stable")
+
+
+def _is_degenerate(rows: pd.DataFrame, runs: pd.DataFrame) -> np.ndarray:
+    """For each row of `benefit`. Those of an "own" run carry an attribute, not that word."""
+    found = np.zeros(len(rows), bool)
+    for run in (run for run in runs.to_dict("records") if run.get("degenerate") is True):
+        keys = ["method", "federation"] if run["intervention"] == OWN else RUN[1:]
+        found |= np.logical_and.reduce([rows[key] == run[key] for key in keys])
+    return found

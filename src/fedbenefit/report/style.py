@@ -24,7 +24,7 @@ _SHAPES = ("o", "s", "^", "D", "v", "P", "<", ">")
 NO_OBJECTIVE = ("#707070", "X")
 
 # Yellow-green against violet stays apart under red-green colour blindness.
-SHADES = {"better": "#c4e59f", "favourable": "#f0f8e3", "worse": "#dad6e8"}
+SHADES = {"better": "#c4e59f", "favourable": "#f0f8e3", "worse": "#dad6e8", "degenerate": "#f6e6cf"}
 
 _SETTINGS: dict[str, Any] = {
     "font.size": SMALL,

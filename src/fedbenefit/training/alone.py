@@ -15,7 +15,8 @@ from fedbenefit.training.runs import Outcome
 
 def is_slow(spec: RunSpec) -> bool:
     """Whether a client's fit is worth a process. A user's method may not survive in another."""
-    return spec.use == "local_fair" or (spec.use == "local" and bool(spec.hidden))
+    is_network = spec.use == "local" and bool(spec.hidden)
+    return is_network or spec.use in ("local_fair", "local_fair_aif360")
 
 
 def load_solver(spec: RunSpec) -> None:

@@ -53,8 +53,8 @@ def promote(screened: Sequence[Trial], validator: Validator, *, together: bool) 
 
     while waiting and (done := len(trials) - len(waiting)) < 2 * wanted:
         waiting.sort(key=lambda i: -expected(i).merit)
-        has_choice = any(_is_sound(trial) for trial in trials if not trial.stopped)
-        if done >= wanted and (has_choice or not _is_sound(expected(waiting[0]))):
+        has_choice = any(trial.is_sound for trial in trials if not trial.stopped)
+        if done >= wanted and (has_choice or not expected(waiting[0]).is_sound):
             break
         chosen = waiting[: wanted if together else 1]
         del waiting[: len(chosen)]
@@ -63,7 +63,3 @@ def promote(screened: Sequence[Trial], validator: Validator, *, together: bool) 
             if np.isfinite(error := trial.disparity - screened[i].disparity):
                 errors.append(error)
     return trials
-
-
-def _is_sound(trial: Trial) -> bool:
-    return trial.feasible and not trial.degenerate

@@ -54,11 +54,17 @@ def _search(spec: RunSpec, search: Search, validator: Validator) -> list[Trial]:
     in_full = is_grid(spec.space)
     n_trials = len(grid(spec.space)) if in_full else search.trials
     share = sample_share(validator.n_rows, n_trials) if search.early_stopping else 1
-    first = validator.on_sample(share) if share < 1 else validator
-    trials = list(_grid(spec, first) if in_full else _bayesian(spec, search, first))
-    if first is validator:
-        return trials
-    return promote(trials, validator, together=in_full and spec.trainer == "linear")
+
+    def run(on: Validator) -> list[Trial]:
+        return list(_grid(spec, on) if in_full else _bayesian(spec, search, on))
+
+    if share < 1:
+        together = in_full and spec.trainer == "linear"
+        trials = promote(run(validator.on_sample(share)), validator, together=together)
+        # Otherwise the full search decides, so that stopping early never costs a target.
+        if any(trial.is_sound and not trial.stopped for trial in trials):
+            return trials
+    return run(validator)
 
 
 def _grid(spec: RunSpec, validator: Validator) -> Iterator[Trial]:

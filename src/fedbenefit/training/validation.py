@@ -40,8 +40,13 @@ class Trial:
     """Whether it trained only on a sample of the rows."""
 
     @property
+    def is_sound(self) -> bool:
+        """Whether it meets the target with a model worth having."""
+        return self.feasible and not self.degenerate
+
+    @property
     def merit(self) -> float:
-        """Orders trials: sound before degenerate, then on target by accuracy, then by disparity."""
+        """Orders trials: degenerate ones last, then on target by accuracy, then by disparity."""
         if np.isnan(self.accuracy):
             return -10.0
         within = self.accuracy if self.feasible else -self.disparity

@@ -12,9 +12,9 @@ from fedbenefit.config.loading import validate, workflow_folder
 from fedbenefit.config.specs import RunSpec
 from fedbenefit.core.errors import warn
 from fedbenefit.core.files import sha256
+from fedbenefit.core.user_code import file_of
 from fedbenefit.data.table.folders import data_files
 from fedbenefit.data.table.newcomer import read_for_newcomer
-from fedbenefit.methods.registry import file_of
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.workflow.fingerprints import fingerprint
 from fedbenefit.workflow.receipts import synthetic_states
@@ -117,15 +117,19 @@ class Layout(Plan):
     def code(self, script: str, wildcards: Any = None) -> str:
         """The fingerprint of a script, the packages and, for a run, its method and trainer."""
         # Our own code has its fingerprint, and Snakemake computes nothing.
-        unused = {"fedbenefit", "snakemake", "torch"}
+        unused = {"fedbenefit", "snakemake", "torch", "aif360", "fairlearn", "folktables"}
         unused |= set() if script in _DRAWING else {"matplotlib"}
         modules: list[Path | str] = []
         if wildcards is not None:
             run = self.run(wildcards)
             modules = [file_of(run.use) or f"fedbenefit.methods.{run.use}"]
+            if run.use.endswith("_aif360"):
+                unused -= {"aif360", "fairlearn"}
             if run.is_federated:
                 modules.append(f"fedbenefit.trainers.{run.trainer}")
                 unused.discard(run.trainer)
+        if script == "extract_state":
+            unused.discard("folktables")
         if script == "train_together":
             modules += MODULES[self.study.runtime]
         own = fingerprint(workflow_folder() / "scripts" / f"{script}.py", *modules)

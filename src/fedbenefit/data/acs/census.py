@@ -11,6 +11,7 @@ import pandas as pd
 
 from fedbenefit.config.states import PAPER_TASKS, archive_name
 from fedbenefit.data.acs import pums
+from fedbenefit.data.acs.problems import Problem
 from fedbenefit.data.acs.tasks import TASKS
 from fedbenefit.data.columns import LABEL
 from fedbenefit.data.download import fetch, local_folder, locked, mirror_key
@@ -44,12 +45,29 @@ def is_synthetic(path: Path) -> bool:
 
 
 def extract(
-    path: Path, tasks: Sequence[str] = PAPER_TASKS, *, adjust_income: bool = False
+    path: Path,
+    tasks: Sequence[str] = PAPER_TASKS,
+    *,
+    adjust_income: bool = False,
+    problems: Sequence[Problem] = (),
 ) -> dict[str, pd.DataFrame]:
     """Each task's features (ACS codes, 0 where missing) and label, in one pass over the zip.
 
-    `adjust_income` puts all incomes in the dollars of the survey's last year.
+    `adjust_income` puts all incomes in the dollars of the survey's last year. `problems` defines
+    the tasks that are not built in, for which a second pass reads every column.
     """
+    own = {problem.name: problem for problem in problems if problem.name in tasks}
+    built_in = [name for name in tasks if name not in own]
+    tables = _extract_built_in(path, built_in, adjust_income) if built_in else {}
+    if own:
+        people = pums.read_whole(path, adjust_income=adjust_income)
+        tables |= {name: problem.extract(people) for name, problem in own.items()}
+    return tables
+
+
+def _extract_built_in(
+    path: Path, tasks: Sequence[str], adjust_income: bool
+) -> dict[str, pd.DataFrame]:
     parts: dict[str, list[pd.DataFrame]] = {name: [] for name in tasks}
     for people in pums.read(path, tasks, adjust_income=adjust_income):
         for name in tasks:

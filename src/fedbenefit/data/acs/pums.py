@@ -1,6 +1,7 @@
 """Reading the zip of a Census person file, in the layout of any year from 2014 on."""
 
 import csv
+import io
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -65,6 +67,26 @@ def read(
             yield _parse(*block)
     except UserError as error:
         raise UserError(f"Cannot read {path}. {error}") from None
+
+
+def read_whole(path: Path, *, adjust_income: bool = False) -> pd.DataFrame:
+    """Every column as the file has it, with NaN where missing. This is what folktables reads."""
+    text = dict.fromkeys(("RT", "SERIALNO", "SOCP", "NAICSP"), str)
+    try:
+        blocks = [
+            pd.read_csv(
+                io.BytesIO(block), names=header, dtype=text, na_values=_MISSING, low_memory=False
+            )
+            for block, header, _, _ in _blocks(path, [])
+        ]
+    except (UserError, pd.errors.ParserError) as error:
+        raise UserError(f"Cannot read {path}. {error}") from None
+    people = pd.concat(blocks, ignore_index=True)
+    if adjust_income and "ADJINC" in people:
+        income = people["PINCP"]
+        adjusted = _adjusted(income.fillna(0).to_numpy(), people["ADJINC"].to_numpy(), path.name)
+        people["PINCP"] = income.where(income.isna(), adjusted)
+    return people
 
 
 def _needed(tasks: Sequence[str]) -> list[str]:

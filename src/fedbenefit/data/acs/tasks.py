@@ -46,6 +46,8 @@ def _aged(people: People, above: int, below: int) -> np.ndarray:
 
 AMOUNTS = ("AGEP", "WKHP", "PINCP", "JWMNP", "POVPIP")
 """The columns that are numbers. All others are codes."""
+FURTHER_AMOUNTS = ("PERNP", "WAGP", "SEMP", "INTP", "OIP", "PAP", "RETP", "SSIP", "SSP", "WKWN")
+"""Those that only a study's own task can read."""
 RACE_FLAGS = ("RACAIAN", "RACASN", "RACBLK", "RACNH", "RACPI", "RACSOR", "RACWHT")
 
 # fmt: off
