@@ -40,9 +40,16 @@ def test_the_stored_mixture_predicts_as_aif360_does():
 
 
 @pytest.mark.parametrize("fairness", ["demographic_parity", "equal_opportunity"])
-def test_with_unknown_groups_it_is_close_to_the_built_in_method(fairness):
-    theirs, ours = (fit(kind, fairness, "region") for kind in (LocalFairAif360, LocalFair))
-    assert np.abs(theirs.decide(UNSEEN.inputs) - ours.decide(UNSEEN.inputs)).mean() < 0.03
+def test_with_unknown_groups_it_meets_the_bound_as_the_built_in_method_does(fairness):
+    theirs, ours = (
+        fit(kind, fairness, "region").decide(ROWS.inputs) for kind in (LocalFairAif360, LocalFair)
+    )
+    region = ROWS.groups["region"]
+    compared = (region >= 0) & ((ROWS.labels == 1) | (fairness == "demographic_parity"))
+    rates = [theirs[compared & (region == z)].mean() for z in range(3)]
+    assert np.abs(rates - theirs[compared].mean()).max() == pytest.approx(0.01, abs=1e-3)
+    errors = [np.abs(decided - ROWS.labels).mean() for decided in (theirs, ours)]
+    assert errors[0] < errors[1] + 0.02
 
 
 def test_a_client_whose_group_decides_the_label_gets_a_model():
@@ -67,6 +74,8 @@ def test_the_key_swaps_the_library_and_nothing_else(monkeypatch):
         assert swapped.runs[key] == replace(run, use=run.use + ending)
 
     find = importlib.util.find_spec
-    monkeypatch.setattr(importlib.util, "find_spec", lambda n: (n != "fairlearn" and find(n)) or None)
+    monkeypatch.setattr(
+        importlib.util, "find_spec", lambda n: None if n == "fairlearn" else find(n)
+    )
     with pytest.raises(UserError, match="local_fair needs the package fairlearn"):
         Plan(load_study(fairness_library="aif360"))

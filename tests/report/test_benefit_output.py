@@ -4,7 +4,7 @@ import re
 
 import pytest
 from builders import people
-from fake_tables import fake_tables
+from fake_tables import fake_study
 
 import fedbenefit
 from fedbenefit.data.columns import CLIENT, LABEL, TEST
@@ -15,7 +15,7 @@ from fedbenefit.report.panels import comparison_chart
 @pytest.fixture
 def tables():
     """Every disparity is clearly better, and PUFFLE's mixed run on SEX is degenerate."""
-    tables = fake_tables(datasets=["income"])
+    tables = fake_study(datasets=["income"])
     runs, benefit = tables["runs"], tables["benefit"]
     runs["degenerate"] = runs.eval(
         "method == 'puffle' and federation == 'mixed' and intervention == 'SEX'"
@@ -85,4 +85,4 @@ def test_pooled_says_which_clients_a_run_covers():
     assert pooled.loc["fedavg", ["n_clients", "n_test", "note"]].tolist() == [3, sizes.sum(), ""]
     assert pooled.loc["local", ["n_clients", "n_test"]].tolist() == [2, sizes[["c0", "c2"]].sum()]
     assert re.fullmatch("covers 2 of 3 clients.*no result for 'R&D_1'", pooled.loc["local", "note"])
-    assert r"R\&D\_1 & -- & -- & -- \\" in benefit_latex(tables).replace("& sex &", "& -- &")
+    assert r"R\&D\_1 & sex & -- & -- \\" in benefit_latex(tables)

@@ -9,8 +9,8 @@ from fedbenefit.config.specs import NONE, OWN
 from fedbenefit.report import options
 from fedbenefit.report.latex import escape, line
 
-# What fits one page of a two-column article.
-_MOST_COLUMNS, _MOST_CLIENTS = 3, 40
+# What fits one page of an article, with the intervals.
+_MOST_COLUMNS, _MOST_CLIENTS = 2, 40
 _DOUBTS = ("target_missed", "drifted", "degenerate")
 
 
@@ -25,7 +25,7 @@ def benefit_latex(tables: options.Tables) -> str:
     Returns
     -------
     str
-        `table*` floats, each with up to 3 federations and 40 clients of one dataset.
+        `table*` floats, each with up to 2 federations and 40 clients of one dataset.
     """
     lines = [r"% Needs \usepackage{booktabs}."]
     runs = options.named_runs(tables)
@@ -54,7 +54,8 @@ def benefit_latex(tables: options.Tables) -> str:
 
 
 def _caption(tables: options.Tables, dataset: str, baseline: str, synthetic: bool) -> str:
-    notion, level = options.notion_of(tables["runs"]), tables["benefit"]["level"].iloc[0]
+    notion = options.notion_of(tables["runs"])
+    level = next(iter(tables["benefit"].get("level", ())), 0.95)
     return (
         f"{escape(dataset)}{' (synthetic data)' if synthetic else ''}: each client's test "
         f"accuracy, and its {notion.name.replace('_', ' ')} gap on its own objective, minus those "
@@ -97,7 +98,7 @@ def _cells(row: dict[Any, Any] | None, notes: list[str]) -> list[str]:
         doubts.append("nearly everybody gets the same answer")
     is_void = row["degenerate"] or row["one_answer"] is True
     accuracy, gap = (_cell(row, metric, is_void) for metric in ("accuracy", "disparity"))
-    if doubts:
+    if doubts and accuracy != "--":
         if (note := "; ".join(doubts)) not in notes:
             notes.append(note)
         gap += f"$^{{{notes.index(note) + 1}}}$"
