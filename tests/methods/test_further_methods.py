@@ -18,6 +18,7 @@ from fedbenefit.methods.base import Client, Received
 from fedbenefit.methods.fairfed import FairFed
 from fedbenefit.methods.local_fair import LocalFair
 from fedbenefit.methods.personal_fair_alone import PersonalFairAlone
+from fedbenefit.runtimes.client import TrainingClient
 from fedbenefit.runtimes.inprocess import InProcess
 from fedbenefit.training.together import outcome_of, trainings_of
 
@@ -160,7 +161,8 @@ def personal_outcome(clients, name, objective):
     params = training("personal_fair", clients, optimizer="adam", batch_size=128).params
     trainings = trainings_of(spec, params, list(clients), [0], DATA.groups, {})
     finals = [Model(history[-1:]) for history in InProcess(clients).run(trainings)]
-    return trainings, outcome_of(spec, trainings, finals, clients[name], ROWS, objective)
+    client = TrainingClient(name, clients[name])
+    return trainings, outcome_of(spec, trainings, finals, client, ROWS, objective)
 
 
 def test_the_federation_models_every_attribute_and_helps_a_tiny_client():

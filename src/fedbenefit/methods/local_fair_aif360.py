@@ -41,7 +41,7 @@ class LocalFairAif360(LocalFair):
         events = labels.map(names).where(rows.groups[attribute] != UNKNOWN)
 
         class Parity(UtilityParity):
-            def load_data(self, x: Any, y: Any, *, sensitive_features: Any) -> None:  # type: ignore[override]
+            def load_data(self, x: Any, y: Any, *, sensitive_features: Any) -> None:
                 super().load_data(x, labels, sensitive_features=sensitive_features, event=events)
 
         return Parity(difference_bound=self._bound(ParityConstraints(rows, attribute, self.notion)))
