@@ -104,9 +104,13 @@ def _disclosure(
     rows = []
     for (method, federation), by_attribute in found.items():
         data = encoded[next(iter(by_attribute.values())).spec.encoding]
-        # A client has thresholds only in the run for its true objective.
+        # A client has thresholds or a personal model only in the run for its true objective.
         outcomes = (o for run in by_attribute.values() for o in run.outcomes.values())
         is_own = any(isinstance(m, GroupThresholds) for o in outcomes for m in o.models)
+        is_own |= any(
+            len({id(o.models[0]) for o in run.outcomes.values() if o.models}) > 1
+            for run in by_attribute.values()
+        )
         taken = ("own",) if is_own else ("own", "placed")
         for model in taken if federation != "mixed" else ():
             ours = _by_client(data, objectives, by_attribute, placed=model == "placed")
