@@ -52,8 +52,9 @@ def test_with_unknown_groups_it_meets_the_bound_as_the_built_in_method_does(fair
     assert errors[0] < errors[1] + 0.02
 
 
-def test_a_client_whose_group_decides_the_label_gets_a_model():
-    rows = ROWS.take(slice(20))
+@pytest.mark.parametrize("each", [1, 10])
+def test_a_client_whose_group_decides_the_label_gets_a_model(each):
+    rows = ROWS.take(np.ravel([np.flatnonzero(ROWS.groups["sex"] == z)[:each] for z in (0, 1)]))
     rows = replace(rows, labels=rows.groups["sex"].astype(np.uint8))
     decided = fit(LocalFairAif360, "demographic_parity", "sex", rows).decide(rows.inputs)
     assert abs(decided[rows.labels == 1].mean() - decided[rows.labels == 0].mean()) < 0.05

@@ -44,6 +44,10 @@ class LocalFairAif360(LocalFair):
             def load_data(self, x: Any, y: Any, *, sensitive_features: Any) -> None:
                 super().load_data(x, labels, sensitive_features=sensitive_features, event=events)
 
+            def signed_weights(self, lambda_vec: Any) -> Any:
+                # At a tiny client every cost can cancel, and fairlearn divides by their sum.
+                return super().signed_weights(lambda_vec) + 1e-12
+
         return Parity(difference_bound=self._bound(ParityConstraints(rows, attribute, self.notion)))
 
 
