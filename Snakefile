@@ -5,7 +5,7 @@ from fedbenefit.workflow.snakefile import set_up
 
 min_version("9.27")
 
-plan = set_up(workflow, config)
+plan, sweep = set_up(workflow, config)
 study, path = plan.study, plan.path
 
 
@@ -14,6 +14,7 @@ include: "rules/data.smk"
 include: "rules/decide.smk"
 include: "rules/tune.smk"
 include: "rules/train.smk"
+include: "rules/sweep.smk"
 include: "rules/report.smk"
 include: "rules/reproduce.smk"
 

@@ -108,6 +108,17 @@ frontier: # sweeps these methods over fairness targets
   methods: []
   targets: [0.01, 0.02, 0.05, 0.1, 0.2]
 
+stable:
+  methods: [] # federated methods for which to find the clients that would stay
+
+# Varies any keys, as in {over: {sample.rows: [100, 1000]}, repeats: 5}. See docs/sweeps.md.
+sweep: null
+sample: # what each repeat of a sweep draws from the data
+  clients: null # how many take part; by default all
+  rows: null # the most training rows per client
+  objectives: {} # by attribute, the share of clients that care about it, as in {SEX: 0.8}
+  shuffle: 0.0 # the share of rows that swap clients at random; 1 makes all clients alike
+
 verdicts:
   level: 0.95
   margin: 0.0 # a verdict is clear only if the whole interval lies beyond this

@@ -43,6 +43,8 @@ def client_files():
 
 
 def downloads():
+    if study.sweep:
+        return sweep.downloads
     if study.source == "table":
         return [path(f"data/sources/{study.table.download}.json")] if study.table.download else []
     states = sorted({*study.acs.states, *plan.surveyed})
@@ -60,10 +62,14 @@ def threads_alone(wildcards):
 
 def default_targets():
     figures = [path(f"figures/{name}.{kind}") for name in plan.figures for kind in ("pdf", "png")]
+    if study.sweep:
+        return [table("sweep"), *figures, path("figures/README.txt"), path("provenance.json")]
     others = [*plan.decision_files, SITE_LISTING, "provenance.json", "report.html"]
     if plan.has_grid:
         others += ["tables/answers.csv", "tables/summary.csv", "tables/summary.tex"]
         others += ["tables/benefit.tex", "figures/README.txt"]
+    if plan.stable_runs:
+        others.append("tables/stable.csv")
     if plan.compared_runs:
         others.append("tables/decision_methods.csv")
     return [*report_tables(), *figures, *map(path, others)]

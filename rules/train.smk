@@ -45,3 +45,24 @@ rule train_together:
         CONDA
     script:
         "../scripts/train_together.py"
+
+
+rule find_stable:
+    input:
+        data=[file for name in plan.encodings for file in for_datasets(f"data/{{dataset}}/{name}.npz")],
+        objectives=for_datasets("data/{dataset}/objectives.json"),
+        runs=[path(f"runs/{run.dataset}/{run.id}.npz") for run in plan.stable_runs],
+    output:
+        table=table("stable"),
+    log:
+        path("logs/find_stable.log"),
+    benchmark:
+        path("benchmarks/find_stable.tsv")
+    params:
+        validation_share=study.tuning.validation_share,
+        verdicts=study.verdicts.model_dump(),
+        code=plan.code("find_stable", runs=plan.stable_runs),
+    conda:
+        CONDA
+    script:
+        "../scripts/find_stable.py"

@@ -56,6 +56,17 @@ set-resources:
   tune_run:
     mem_mb: int(1000 + 20 * input.size_mb) * 2 ** (attempt - 1)
     runtime: int(15 + input.size_mb) * 3 ** (attempt - 1)
+  find_stable: *decides
+  gather_rows: # its inputs are receipts
+    mem_mb: 4000 * 2 ** (attempt - 1)
+    runtime: 30 * 3 ** (attempt - 1)
+  tune_cell: # every run of a cell in turn, on compressed input
+    mem_mb: int(1500 + 150 * input.size_mb) * 2 ** (attempt - 1)
+    runtime: int(30 + 5 * input.size_mb) * 3 ** (attempt - 1)
+  run_repeat:
+    mem_mb: int(1500 + 150 * input.size_mb) * 2 ** (attempt - 1)
+    runtime: int(5 + input.size_mb) * 3 ** (attempt - 1)
+  tabulate_cells: *reads_data
   tabulate_survey: *reads_data
   tabulate_data: *reads_data
   tabulate_sweep: *reads_data
@@ -78,6 +89,8 @@ groups:
   choose_objectives: objectives
   tune_run: tuning
   train_together: training
+  tune_cell: cells
+  run_repeat: repeats
   tabulate_survey: tables
   tabulate_data: tables
   tabulate_sweep: tables
@@ -93,5 +106,7 @@ group-components:
   objectives: 4
   tuning: 4
   training: 16
+  cells: 4
+  repeats: 16
   tables: 4
   figures: 20

@@ -399,6 +399,8 @@ def _results(
     study = validate(draft.overlay)
     if study.runtime != "inprocess":
         raise UserError("The Python API trains in this process. For Flower, use `fedbenefit run`.")
+    if study.sweep:
+        raise UserError("The Python API runs one study. For a `sweep`, use `fedbenefit run`.")
     plan = Plan(study)
     twice = list(_given_twice({"table": reading}, keys))
     if listed and "attributes" in keys:

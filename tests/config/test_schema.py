@@ -49,7 +49,7 @@ def test_the_page_has_exactly_the_keys_of_the_schema():
 def test_the_page_has_the_defaults_of_config_yaml():
     assert set(CONFIG) == set(Study.model_fields)
     for key, shown in documented("Key").items():
-        if "*" not in key and not key.startswith("table.partition."):  # that section is null
+        if "*" not in key and not key.startswith(("table.partition.", "sweep.")):  # null sections
             value = CONFIG
             for part in key.split("."):
                 value = value[part]

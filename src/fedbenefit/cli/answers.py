@@ -28,7 +28,9 @@ def print_made(run: RunStarted) -> None:
     """After part of a study, the answers in its folder may be stale or absent."""
     folder = relative_to_cwd(Path(run.folder))
     made = [relative_to_cwd(file) for file in map(Path, run.targets) if file.exists()]
-    if run.is_whole:
+    if run.is_whole and run.has_sweep:
+        print_sweep(folder)
+    elif run.is_whole:
         print_results(folder, has_grid=run.has_grid)
     elif 0 < len(made) <= 10:
         print(*(f"Ready: {printable(str(file))}" for file in made), sep="\n")
@@ -40,10 +42,29 @@ def print_results(folder: Path, *, has_grid: bool) -> None:
     print_decision(folder)
     if has_grid:
         print_answers(folder)
+        if (file := folder / "tables" / "stable.csv").exists():
+            _print_stable(file)
     print(f"\nReport: {printable(str(folder / 'report.html'))}")
     print(f"Each site's page and models: {printable(str(folder / 'sites'))}")
     if (partners := folder / "tables" / "partners.csv").exists():
         print(f"What each partner is worth: {printable(str(partners))}")
+
+
+def print_sweep(folder: Path) -> None:
+    tables = folder / "tables"
+    print(f"\nEach repeat: {printable(str(tables / 'sweep.csv'))}")
+    print(f"Each cell, with intervals: {printable(str(tables / 'sweep_summary.csv'))}")
+    print(f"Figures: {printable(str(folder / 'figures'))}")
+
+
+def _print_stable(file: Path) -> None:
+    print("\nWho stays, once the clients that are clearly worse off than alone have left?\n")
+    runs = read_table(file).groupby(["dataset", "method", "intervention"], sort=False)
+    lines: list[tuple[str, ...]] = [("Dataset", "Method", "Mitigates", "Stay", "Leave")]
+    for run, rows in runs:
+        left = listed(list(rows.loc[~rows["stays"], "client"]), 10, str)
+        lines.append((*map(str, run), f"{rows['stays'].sum()} of {len(rows)}", left))
+    print("\n".join(aligned(lines)))
 
 
 def print_decision(folder: Path) -> None:

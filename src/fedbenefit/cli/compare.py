@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from fedbenefit.cli.answers import print_results
+from fedbenefit.cli.answers import print_results, print_sweep
 from fedbenefit.cli.study_keys import flag_of, given_options, study_keys
 from fedbenefit.config.loading import merge, validate
 from fedbenefit.config.studyfile import read_overlay
@@ -52,7 +52,10 @@ def run_command(arguments: Namespace) -> int:
             decide_in_process(plan, file.parent, arguments.cores)
         elif code := _run_workflow(file, arguments.cores):
             return code
-    print_results(file.parent / plan.study.folder, has_grid=plan.has_grid)
+    if plan.cells:
+        print_sweep(file.parent / plan.study.folder)
+    else:
+        print_results(file.parent / plan.study.folder, has_grid=plan.has_grid)
     return 0
 
 

@@ -54,6 +54,11 @@ class RunSpec:
     def needs_objectives(self) -> bool:
         return self.intervention == OWN or self.federation not in (NONE, POOLED, "mixed")
 
+    @property
+    def baseline(self) -> str:
+        """The method that a client would train alone in its place."""
+        return "local" if self.intervention == NONE else "local_fair"
+
     def is_in(self, table: str) -> bool:
         """Whether the run is part of the table `frontier`, `disclosure`, or any other."""
         if table == "frontier":

@@ -23,6 +23,7 @@ from fedbenefit.config.states import (
     PAPER_TASKS,
     RELEASED_STATES,
 )
+from fedbenefit.config.sweep import Sample, Sweep
 from fedbenefit.core.errors import suggest
 from fedbenefit.core.names import fold
 
@@ -72,6 +73,10 @@ class Settings(Section):
 class Frontier(Section):
     methods: Annotated[list[Name], Distinct]
     targets: Annotated[list[Share], Field(min_length=1), Distinct]
+
+
+class Stable(Section):
+    methods: Annotated[list[Name], Distinct]
 
 
 class Verdicts(Section):
@@ -148,6 +153,9 @@ class Study(Section):
     tuning: Tuning
     settings: dict[str, Settings]
     frontier: Frontier
+    stable: Stable
+    sweep: Sweep | None
+    sample: Sample
     verdicts: Verdicts
     figures: Figures
     pages: Pages
@@ -197,6 +205,7 @@ class Study(Section):
             raise ValueError("needs local and local_fair in `methods`: they are the baselines")
         for name in sorted(set(self.frontier.methods) - set(self.methods)):
             raise ValueError(f"has {name} in `frontier.methods`, so it needs it in `methods` too")
+        self._check_sweep()
         if self.source == "table":
             self._check_table()
         else:
@@ -237,6 +246,21 @@ class Study(Section):
         others |= {"table.client": table.client, "table.partition": table.partition}
         for key in (key for key, value in others.items() if value and table.site):
             raise ValueError(f"answers one new site from `decision.federation`, so remove `{key}`")
+
+    def _check_sweep(self) -> None:
+        if self.sweep is None and not self.sample.takes_all:
+            raise ValueError("has a `sample`, which needs a `sweep`, such as `sweep: {repeats: 5}`")
+        if self.sweep and not self.methods:
+            raise ValueError("has a `sweep`, which compares `methods`. List some")
+        if self.sweep and self.runtime != "inprocess":
+            raise ValueError("has a `sweep`, which needs `runtime: inprocess`")
+        for objective in self.sample.objectives:
+            self._check_objective(objective, "a key of `sample.objectives`")
+        if self.sample.objectives and self.objective_from != "config":
+            raise ValueError("has `sample.objectives`, which need `objective_from: config`")
+        total = sum(self.sample.shares(self.attribute_names).values())
+        if self.sample.objectives and abs(total - 1) > 1e-6:
+            raise ValueError(f"has shares in `sample.objectives` that add up to {total:g}, not 1")
 
     def _check_table(self) -> None:
         if not self.table.label:

@@ -47,18 +47,31 @@ def read_overlay(path: Path) -> dict[str, Any]:
         migrate_resolved(content)
     table, settings = content.get("table"), content.get("settings")
     if isinstance(table, dict) and isinstance(table.get("path"), str):
-        table["path"] = os.path.normpath(folder / Path(table["path"]).expanduser())
+        table["path"] = _table_path(table["path"], folder)
     if isinstance(decision := content.get("decision"), dict) and isinstance(
         saved := decision.get("federation"), str
     ):
-        decision["federation"] = os.path.normpath(folder / Path(saved).expanduser())
+        decision["federation"] = _table_path(saved, folder)
     tasks = acs.get("tasks") if isinstance(acs := content.get("acs"), dict) else None
     sections = [section for section in (settings, tasks) if isinstance(section, dict)]
     for entry in (entry for section in sections for entry in section.values()):
-        use = entry.get("use") if isinstance(entry, dict) else None
-        if isinstance(use, str) and (match := re.fullmatch(r"(.+\.py)(:\w+)?", use)):
-            entry["use"] = f"{folder / Path(match[1]).expanduser()}{match[2] or ''}"
+        if isinstance(entry, dict) and isinstance(entry.get("use"), str):
+            entry["use"] = _method_path(entry["use"], folder)
+    over = content["sweep"].get("over") if isinstance(content.get("sweep"), dict) else None
+    for key, values in over.items() if isinstance(over, dict) else ():
+        if isinstance(values, list) and re.fullmatch(r"table\.path|settings\..+\.use", key):
+            locate = _table_path if key == "table.path" else _method_path
+            over[key] = [locate(v, folder) if isinstance(v, str) else v for v in values]
     return content
+
+
+def _table_path(path: str, folder: Path) -> str:
+    return os.path.normpath(folder / Path(path).expanduser())
+
+
+def _method_path(use: str, folder: Path) -> str:
+    match = re.fullmatch(r"(.+\.py)(:\w+)?", use)
+    return f"{folder / Path(match[1]).expanduser()}{match[2] or ''}" if match else use
 
 
 def _parse(text: str, path: Path) -> Any:
@@ -75,8 +88,11 @@ def _review(node: yaml.Node, keys: tuple[str, ...], path: Path, seen: set[int]) 
         return
     seen.add(id(node))
     if isinstance(node, yaml.SequenceNode):
+        # A swept value is read as it would be under its own key.
+        is_swept = keys[:2] == ("sweep", "over")
+        inner = tuple(".".join(keys[2:]).split(".")) if is_swept else (*keys, "-")
         for item in node.value:
-            _review(item, (*keys, "-"), path, seen)
+            _review(item, inner, path, seen)
     elif isinstance(node, yaml.MappingNode):
         lines: dict[str, int] = {}
         for key, value in node.value:

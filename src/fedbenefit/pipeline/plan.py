@@ -6,6 +6,7 @@ from importlib import metadata
 from importlib.util import find_spec
 from typing import Any
 
+from fedbenefit.config.cells import cells_of
 from fedbenefit.config.loading import merge
 from fedbenefit.config.specs import NONE, RunSpec, Search
 from fedbenefit.config.study import Study
@@ -15,7 +16,7 @@ from fedbenefit.core.notions import NOTIONS
 from fedbenefit.data.inputs import own_problems, stated_objectives, surveyed_states
 from fedbenefit.methods.registry import BUILT_IN
 from fedbenefit.pipeline.grid import kind_of, plan_runs, space_of
-from fedbenefit.report.catalogue import plan_figures
+from fedbenefit.report.catalogue import plan_figures, plan_sweep_figures
 from fedbenefit.training.federations import REPORTED
 
 _PACKAGES = (
@@ -69,6 +70,7 @@ class Plan:
         self.sweeps = [name for name, present in sweeps.items() if present]
         federated = [run for run in runs if run.is_federated]
         self.compared_runs = _challengers(study, federated)
+        self.stable_runs = _stable_runs(study, runs)
         figures, self.left_out = (
             ([], {})
             if not self.has_grid
@@ -84,6 +86,10 @@ class Plan:
                 gap_name=NOTIONS[study.fairness].gap_name,
             )
         )
+        self.cells = cells_of(study)
+        if self.cells:
+            datasets = list(dict.fromkeys(cell.dataset for cell in self.cells))
+            figures, self.left_out = plan_sweep_figures(datasets, list(self.cells[0].values)), {}
         look = study.figures
         if look.font or look.colours:  # Said before any training. The check loads matplotlib.
             from fedbenefit.report.style import check
@@ -136,6 +142,19 @@ def _challengers(study: Study, federated: list[RunSpec]) -> list[RunSpec]:
             f"`methods`. {suggest(name, joinable)}"
         )
     return [run for run in runs if run.method in wanted]
+
+
+def _stable_runs(study: Study, runs: list[RunSpec]) -> list[RunSpec]:
+    """The runs that `stable.methods` names, after their baselines."""
+    mixed = [run for run in runs if run.federation == "mixed" and not run.sweep]
+    joinable = list(dict.fromkeys(run.method for run in mixed))
+    for name in (name for name in study.stable.methods if name not in joinable):
+        raise UserError(
+            f"The study's `stable.methods` has {name!r}, which is not one of its federated "
+            f"`methods`. {suggest(name, joinable)}"
+        )
+    named = [run for run in mixed if run.method in study.stable.methods]
+    return [run for run in runs if run.method in {each.baseline for each in named}] + named
 
 
 def _label(study: Study, name: str) -> str:

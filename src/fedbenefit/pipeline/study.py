@@ -9,8 +9,7 @@ import pandas as pd
 from fedbenefit.config.specs import RunSpec
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.findings import Finding
-from fedbenefit.data.inputs import decision_config, input_roles, stated_objectives
-from fedbenefit.data.prepare import prepare
+from fedbenefit.data.inputs import decision_config, stated_objectives
 from fedbenefit.decision.stored import Decision
 from fedbenefit.evaluation.overview import tuning_table
 from fedbenefit.evaluation.sweeps import sweep_table
@@ -18,22 +17,15 @@ from fedbenefit.pipeline.clients import Clients, LocalClients, LocalTables
 from fedbenefit.pipeline.compare_methods import compare_methods
 from fedbenefit.pipeline.decide import decide
 from fedbenefit.pipeline.describe import describe, objectives_of
+from fedbenefit.pipeline.encode import local_clients
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.pipeline.score import score
+from fedbenefit.pipeline.stable import stable_federations
 from fedbenefit.pipeline.train import train
 from fedbenefit.report.answers import client_answers
 from fedbenefit.report.summary import summary_table
 from fedbenefit.training.runs import Run
 from fedbenefit.training.tuning import chosen_params, tune
-
-
-def local_clients(plan: Plan, rows: pd.DataFrame, cores: int = 1) -> LocalClients:
-    (dataset,) = plan.study.datasets
-    roles = {name: input_roles(plan.study, dataset, name) for name in plan.encodings}
-    return LocalClients(
-        {n: prepare(dataset, rows, attributes=plan.attributes, roles=roles[n]) for n in roles},
-        cores,
-    )
 
 
 def run_locally(
@@ -89,6 +81,9 @@ def run_study(
         rules = study.verdicts.level, study.verdicts.min_group_rows
         for sweep in plan.sweeps:
             tables[sweep] = sweep_table(sweep, clients.encoded, *results, *rules)
+        if chosen := [run for run in runs if run.spec in plan.stable_runs]:
+            share, verdicts = study.tuning.validation_share, study.verdicts.model_dump()
+            tables["stable"] = stable_federations(clients, chosen, objectives, share, verdicts)
     tables["data"] = pd.DataFrame(described)
     tables["tuning"] = tuning_table(search for search in tuned if search["method"] in plan.labels)
     tables["summary"] = summary_table(tables, study.verdicts.level)

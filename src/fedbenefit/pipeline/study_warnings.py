@@ -7,6 +7,7 @@ config.resolved.yaml does, raises none.
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fedbenefit.config.cells import cells_of
 from fedbenefit.config.federation import Federation
 from fedbenefit.config.loading import load_study
 from fedbenefit.config.study import Settings, Study
@@ -29,8 +30,17 @@ _OF_FILES = ["table.path", "table.download", "table.names", "table.encoding", "t
 
 def study_warnings(study: Study, *, in_memory: bool = False) -> list[str]:
     """`in_memory` is for the Python API, which neither reads nor writes a file."""
-    left = list(_differences(study.model_dump(), load_study().model_dump()))
-    messages = []
+    paper = load_study()
+    studies = [cell.study for cell in cells_of(study)] or [study]
+    return list(dict.fromkeys(text for own in studies for text in _warnings(own, paper, in_memory)))
+
+
+def _warnings(study: Study, paper: Study, in_memory: bool) -> list[str]:
+    given = study.model_dump()
+    if study.sweep:  # It only follows `fairness`, and a sweep makes no decision.
+        given["decision"]["fairness"] = paper.decision.fairness
+    left = list(_differences(given, paper.model_dump()))
+    messages = list(_relabelled_states(study, paper))
     for unused, reason in _unused_keys(study, in_memory):
         found = [key for key in left if any(f"{key}.".startswith(f"{part}.") for part in unused)]
         left = [key for key in left if key not in found]
@@ -44,7 +54,29 @@ def study_warnings(study: Study, *, in_memory: bool = False) -> list[str]:
             messages.append(_no_effect([f"settings.{name}{key}" for key in keys], reason))
     for name in study.methods:
         messages += unused_names(kind_of(study, name))
-    return list(dict.fromkeys(messages))
+    return messages
+
+
+def _relabelled_states(study: Study, paper: Study) -> Iterator[str]:
+    """The release's rows are biased already, as the paper's groups have it."""
+    if study.source != "release" or study.objective_from != "config":
+        return
+    moved = [
+        state
+        for group, states in study.acs.groups.items()
+        for state in states
+        if state not in paper.acs.groups.get(group, ())
+        and any(
+            study.acs.treatment(task, state).objective != paper.acs.treatment(task, state).objective
+            for task in study.datasets
+        )
+    ]
+    if moved:
+        yield (
+            f"`acs.groups` changes only the objective of {', '.join(moved)}: the release's rows "
+            "keep the bias of the paper's group. To bias them anew, use `source: census`. To vary "
+            "the share of each objective, sweep `sample.objectives`."
+        )
 
 
 def _no_effect(keys: list[str], reason: str) -> str:
@@ -64,6 +96,9 @@ def _unused_keys(study: Study, in_memory: bool) -> Unused:
     if in_memory:
         yield ["output"], "the Python API writes only where `Results.save` is told to"
         yield _OF_FILES, "the rows come from a DataFrame"
+    if study.sweep:
+        others = ["decision", "frontier", "stable", "verdicts.margin", "acs.survey"]
+        yield others, "a study with a `sweep` makes only the sweep's tables and figures"
     yield from _unused_for_source(study)
     if not study.attributes:
         limit = ["decision.limit"] if study.decision.limit else []
@@ -97,7 +132,7 @@ def _unused_for_source(study: Study) -> Unused:
     because = f"the study has `source: {study.source}`"
     if study.source == "table":
         yield ["acs", *([] if study.table.download else ["mirror", "cache"])], because
-        if study.table.download == "flamby_heart":
+        if study.table.download == "flamby_heart" and not study.sweep:
             yield ["test_share"], "FLamby has its own split"
         return
     yield ["table"], because
@@ -110,7 +145,8 @@ def _unused_for_source(study: Study) -> Unused:
         yield unused, "`acs.groups` has no states under that name"
     if study.source == "release":
         steps = [f"acs.bias.{task}.{group}.steps" for task in study.datasets for group in groups]
-        yield ["test_share", "acs.year", "acs.horizon", "acs.max_rows", *steps], because
+        split = [] if study.sweep else ["test_share"]
+        yield [*split, "acs.year", "acs.horizon", "acs.max_rows", *steps], because
     treated = [study.acs.treatment(t, state) for t in study.datasets for state in study.acs.states]
     if not any(step.cap for treatment in treated for step in treatment.steps):
         yield ["acs.max_rows"], "no step in `acs.bias` has `cap: true`"

@@ -6,6 +6,7 @@ from functools import partial
 
 from fedbenefit.config.states import FURTHER_TASKS, PAPER_TASKS
 from fedbenefit.core.errors import UserError
+from fedbenefit.core.files import slug
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class FigureSpec:
     """In inches. This and the next two are a study's `figures` keys."""
     font: str | None = None
     colours: Sequence[str] = ()
+    key: str = ""
+    """In the figure of a sweep, the key along its panels."""
 
 
 # The paper's numbers for each kind: Income's, then Employment's.
@@ -158,6 +161,22 @@ def plan_figures(
     for kind in sweeps:
         figures += [describe(f"{kind}_{dataset}", kind, dataset) for dataset in datasets]
     return sorted(figures, key=lambda spec: spec.name), dict(sorted(left_out.items()))
+
+
+def plan_sweep_figures(datasets: Sequence[str], keys: Sequence[str]) -> list[FigureSpec]:
+    """One figure for each dataset and swept key, or for each dataset if no key is swept."""
+    caption = "The clients' mean difference from training alone, with intervals over repeats."
+    figures = []
+    for dataset in datasets:
+        is_task = dataset in (*PAPER_TASKS, *FURTHER_TASKS)
+        start = f"{dataset.replace('_', ' ').capitalize()}: what" if is_task else "What"
+        for key in keys or [""]:
+            name = f"sweep_{dataset}_{slug(key.replace('.', '_'))}" if key else f"sweep_{dataset}"
+            title = f"{start} joining changes, by {key}" if key else f"{start} joining changes"
+            figures.append(
+                FigureSpec(name, "sweep", dataset, title, caption, ("sweep_summary",), key=key)
+            )
+    return figures
 
 
 def _obstacles(

@@ -15,7 +15,7 @@ from fedbenefit.report.options import notion_of
 _MOST_CLIENTS = 60
 # In points: the least width of a frontier's panel, and of a page with plots side by side.
 _PANEL, _TWO_PLOTS = 100, 400
-_LINE: dict[str, Any] = {"linewidth": 0.9, "markersize": 3, "markeredgewidth": 0.6}
+LINE: dict[str, Any] = {"linewidth": 0.9, "markersize": 3, "markeredgewidth": 0.6}
 
 
 def frontier(table: pd.DataFrame, title: str, width: float) -> Figure:
@@ -23,7 +23,7 @@ def frontier(table: pd.DataFrame, title: str, width: float) -> Figure:
     shown = clients[:_MOST_CLIENTS]
     columns = min(len(shown), int(width // _PANEL))
     rows = math.ceil(len(shown) / columns)
-    figure = _page(title, width, 1.3 + 1.25 * rows)
+    figure = new_page(title, width, 1.3 + 1.25 * rows)
     panels = figure.subplots(rows, columns, sharex=True, squeeze=False).ravel()
     methods = list(table["method"].unique())
     for axes, client in zip(panels, shown, strict=False):
@@ -33,13 +33,13 @@ def frontier(table: pd.DataFrame, title: str, width: float) -> Figure:
             alone = points["federation"].iloc[0] == "none"
             label = f"{points['label'].iloc[0]} ({'alone' if alone else 'federated'})"
             dashes = "" if len(points) == 1 else "--" if alone else "-"
-            look = {"color": colour, "marker": marker, "linestyle": dashes, "label": label, **_LINE}
+            look = {"color": colour, "marker": marker, "linestyle": dashes, "label": label, **LINE}
             axes.plot(points["disparity"], points["accuracy"], **look)
-            _ring(axes, points[points["target_missed"]], "disparity", "accuracy")
+            ring(axes, points[points["target_missed"]], "disparity", "accuracy")
         name = shorten(f"{client} ({own['objective'].iloc[0]})", 80, style.BODY)
         axes.set_title(name, size=style.BODY, family=families(name), pad=2)
         axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5]))
-        _finish(axes)
+        finish_axes(axes)
     for axes in panels[len(shown) :]:
         axes.set_visible(False)
     for axes in panels[len(shown) - columns : len(shown)]:
@@ -47,13 +47,13 @@ def frontier(table: pd.DataFrame, title: str, width: float) -> Figure:
         axes.set_xlabel(f"own {notion_of(table).gap_name} (← better)")
     figure.supylabel("test accuracy (better →)", size=style.BODY)
     more = f" The first {len(shown)} of {len(clients)} clients." if clients != shown else ""
-    _legend(figure, f"A point is one target; a client's objective is in brackets.{more}")
+    add_legend(figure, f"A point is one target; a client's objective is in brackets.{more}")
     return figure
 
 
 def disclosure(table: pd.DataFrame, title: str, width: float) -> Figure:
     rows_of_plots = 1 if width >= _TWO_PLOTS else 2
-    figure = _page(title, width, 1.7 + 1.6 * rows_of_plots)
+    figure = new_page(title, width, 1.7 + 1.6 * rows_of_plots)
     steps = sorted(table["epsilon"].unique(), reverse=True)
     names = [{math.inf: "∞\ntrue", 0: "0\nrandom"}.get(step, f"{step:g}") for step in steps]
     curves = table[["method", "model"]].drop_duplicates().to_numpy().tolist()
@@ -77,22 +77,22 @@ def disclosure(table: pd.DataFrame, title: str, width: float) -> Figure:
             taken = "model for its objective" if model == "own" else "model that it trained"
             look = {"color": colour, "marker": marker, "linestyle": "-" if model == "own" else "--"}
             label = f"{points['label'].iloc[0]}: a client takes the {taken}"
-            axes.plot(points["x"], points["difference"], label=label, **look, **_LINE)
+            axes.plot(points["x"], points["difference"], label=label, **look, **LINE)
             axes.vlines(points["x"], points["low"], points["high"], color=colour, linewidth=0.7)
-            _ring(axes, points[points["target_missed"]], "x", "difference")
+            ring(axes, points[points["target_missed"]], "x", "difference")
         axes.axhline(0, color=style.MUTED, linewidth=0.6)
         axes.set_xticks(range(len(steps)), names)
         axes.set_title(heading, size=style.HEADING, weight="bold")
         axes.set(xlabel="ε of the reported objective (less disclosure →)", ylabel=direction)
-        _finish(axes)
+        finish_axes(axes)
     level = 100 * table["level"].iloc[0]
-    _legend(
+    add_legend(
         figure, f"Lines are {level:g}% intervals over seeds, each of which draws new clusters.", 2
     )
     return figure
 
 
-def _page(title: str, width: float, height: float) -> Figure:
+def new_page(title: str, width: float, height: float) -> Figure:
     """`width` is in points, and `height` in inches, before what wrapped text adds."""
     given = title.splitlines()
     lines = [line for part in given for line in wrap(part, 0.98 * width, style.TITLE, True)]
@@ -102,20 +102,20 @@ def _page(title: str, width: float, height: float) -> Figure:
     return figure
 
 
-def _ring(axes: Any, points: pd.DataFrame, x: str, y: str) -> None:
+def ring(axes: Any, points: pd.DataFrame, x: str, y: str) -> None:
     if len(points):
         look = {"markersize": 7, "markerfacecolor": "none", "markeredgewidth": 0.6}
         axes.plot(points[x], points[y], "o", color=style.ALERT, label="target missed", **look)
 
 
-def _finish(axes: Any) -> None:
+def finish_axes(axes: Any) -> None:
     axes.spines["left"].set_visible(True)
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
     axes.tick_params(length=2, width=0.5, pad=1.5)
     axes.grid(color=style.RULE, linewidth=0.25)
 
 
-def _legend(figure: Figure, note: str, columns: int = 3) -> None:
+def add_legend(figure: Figure, note: str, columns: int = 3) -> None:
     lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
     room, handle = 72 * figure.get_figwidth() - 14, 3 * style.BODY
     named = {

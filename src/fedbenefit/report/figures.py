@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import StrPath, atomic
-from fedbenefit.report import curves, layout, panels, style
+from fedbenefit.report import curves, layout, panels, style, sweep_figure
 from fedbenefit.report.catalogue import FigureSpec
 
 _DPI = 220
@@ -45,8 +45,11 @@ def draw(spec: FigureSpec, tables: Mapping[str, pd.DataFrame]) -> Figure:
     synthetic = any(table["synthetic"].eq(True).any() for table in own.values())
     width = spec.width and spec.width * 72
     with style.settings(spec.font, spec.colours):
+        title = f"{spec.title}\nSynthetic data" if synthetic else spec.title
+        if spec.kind == "sweep":
+            table = own["sweep_summary"]
+            return sweep_figure.sweep(table, spec.key, title, width or style.PAGE_WIDTH)
         if spec.kind in ("frontier", "disclosure"):
-            title = f"{spec.title}\nSynthetic data" if synthetic else spec.title
             return getattr(curves, spec.kind)(own[spec.kind], title, width or style.PAGE_WIDTH)
         if "_vs_" in spec.kind:
             metric, baseline = spec.kind.split("_vs_")

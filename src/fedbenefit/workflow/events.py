@@ -30,6 +30,7 @@ class RunStarted:
     targets: list[str]
     shows_output: bool
     """An option asks for more or less of Snakemake's output, so that output is shown."""
+    has_sweep: bool = False
 
 
 @dataclass(frozen=True)

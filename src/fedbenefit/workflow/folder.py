@@ -12,7 +12,7 @@ from fedbenefit.data.table.newcomer import check_federation_untouched
 from fedbenefit.pipeline.plan import LISTED, SITE_LISTING
 from fedbenefit.workflow.layout import Layout
 
-_SUBFOLDERS = ("data", "decision", "tuning", "runs", "tables", "figures", "sites")
+_SUBFOLDERS = ("data", "decision", "tuning", "runs", "sweep", "tables", "figures", "sites")
 # As `files.atomic` names them.
 _PARTIAL_FILE = f".*.{'[0-9a-f]' * 8}.part"
 
@@ -72,7 +72,8 @@ class ResultFolder:
     def remove_leftovers(self, outputs: Iterable[str]) -> None:
         """After a whole study, delete our files from earlier settings."""
         manifest = self.manifest
-        kept = [n for n in manifest.entries if n.startswith(LISTED) or self._is_data(n)]
+        listed = () if self.plan.study.sweep else LISTED  # A sweep makes no decision.
+        kept = [n for n in manifest.entries if n.startswith(listed) or self._is_data(n)]
         manifest.keep_only([*outputs, *kept])
 
     def undeclared_outputs(self, outputs: Collection[str], *, is_whole: bool) -> list[str]:

@@ -122,6 +122,7 @@ class Guard:
             has_grid=self.plan.has_grid,
             targets=sorted(str(Path(file).absolute()) for file in snakemake.target_files()),
             shows_output=snakemake.has_output_options,
+            has_sweep=bool(self.plan.cells),
         )
         events.send(run)
         if not run.shows_output:  # What jobs print belongs in the log too.

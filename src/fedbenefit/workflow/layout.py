@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -31,14 +31,15 @@ class Layout(Plan):
         study = validate(config)
         super().__init__(study)
         self.folder = study.folder.as_posix()
-        has_files = study.source == "table" and not study.table.download
-        self.table_files = data_files(study.table.path) if has_files else []
+        studies = [cell.study for cell in self.cells] or [study]
+        paths = [s.table.path for s in studies if s.source == "table" and not s.table.download]
+        self.table_files = [file for path in dict.fromkeys(paths) for file in data_files(path)]
         saved = study.decision.federation
         self.federation_files = [Path(saved)] if saved else []
 
     def warn_if_synthetic(self) -> None:
         """Changing the mirror reruns nothing, so a trial run could pass for the real study."""
-        if self.study.source != "census":
+        if self.study.source != "census" or self.cells:  # A sweep's figures say so.
             return
         receipts = self.study.folder / "data" / "sources"
         if states := synthetic_states(receipts, {*self.study.acs.states, *self.surveyed}):
@@ -114,15 +115,14 @@ class Layout(Plan):
     def spec(self, wildcards: Any) -> dict[str, Any]:
         return asdict(self.run(wildcards))
 
-    def code(self, script: str, wildcards: Any = None) -> str:
+    def code(self, script: str, wildcards: Any = None, runs: Sequence[RunSpec] = ()) -> str:
         """The fingerprint of a script, the packages and, for a run, its method and trainer."""
         # Our own code has its fingerprint, and Snakemake computes nothing.
         unused = {"fedbenefit", "snakemake", "torch", "aif360", "fairlearn", "folktables"}
         unused |= set() if script in _DRAWING else {"matplotlib"}
         modules: list[Path | str] = []
-        if wildcards is not None:
-            run = self.run(wildcards)
-            modules = [file_of(run.use) or f"fedbenefit.methods.{run.use}"]
+        for run in runs if wildcards is None else [self.run(wildcards)]:
+            modules.append(file_of(run.use) or f"fedbenefit.methods.{run.use}")
             if run.use.endswith("_aif360"):
                 unused -= {"aif360", "fairlearn"}
             if run.is_federated:
@@ -132,7 +132,7 @@ class Layout(Plan):
             unused.discard("folktables")
         if script == "train_together":
             modules += MODULES[self.study.runtime]
-        own = fingerprint(workflow_folder() / "scripts" / f"{script}.py", *modules)
+        own = fingerprint(workflow_folder() / "scripts" / f"{script}.py", *dict.fromkeys(modules))
         packages = [pair for pair in self._versions.items() if pair[0] not in unused]
         return hashlib.sha256(f"{own}{packages}".encode()).hexdigest()[:16]
 

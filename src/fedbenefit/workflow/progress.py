@@ -10,21 +10,23 @@ from typing import Self
 
 # Each stage's rules, with a job's usual seconds of one core. Only their ratios count.
 STAGES: dict[str, dict[str, float]] = {
-    "Downloading": {"download_state": 3, "download_table": 1},
+    "Downloading": {"download_state": 3, "download_table": 1, "download_source": 3},
     "Reading the data": {
         **dict.fromkeys(["generate_state", "extract_state", "bias_state"], 0.3),
         **dict.fromkeys(["encode_dataset", "choose_objectives", "tabulate_survey"], 0.3),
         "load_release": 0.05,
         "read_table": 1,
+        "gather_rows": 2,
     },
     "Training alone": {"train_alone": 5},
-    "Tuning": {"tune_run": 2},
-    "Training together": {"train_together": 0.6},
+    "Tuning": {"tune_run": 2, "tune_cell": 6},
+    "Training together": {"train_together": 0.6, "find_stable": 10},
+    "Running repeats": {"run_repeat": 3},
     "Deciding": {"decide_dataset": 15, "challenge_alone": 10},
     "Making tables": {
         **dict.fromkeys(["tabulate_data", "tabulate_tuning", "tabulate_answers"], 0.5),
         **dict.fromkeys(["judge_claims", "compare_published", "compare_studies"], 0.5),
-        **dict.fromkeys(["evaluate_runs", "tabulate_sweep"], 2),
+        **dict.fromkeys(["evaluate_runs", "tabulate_sweep", "tabulate_cells"], 2),
     },
     "Drawing figures": {"draw_figure": 1.5},
     "Writing the report": {"write_sites": 1, "write_report": 1.5},

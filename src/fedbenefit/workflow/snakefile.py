@@ -16,9 +16,10 @@ from fedbenefit.workflow.snakemake_adapter import (
     make_interpreter_shell_safe,
     run_scripts_in_workers,
 )
+from fedbenefit.workflow.sweep_layout import SweepLayout
 
 
-def set_up(workflow: Any, config: dict[str, Any]) -> Layout:
+def set_up(workflow: Any, config: dict[str, Any]) -> tuple[Layout, SweepLayout]:
     """Check the study, and prepare Snakemake to run it.
 
     Parameters
@@ -30,18 +31,21 @@ def set_up(workflow: Any, config: dict[str, Any]) -> Layout:
 
     Returns
     -------
-    Layout
+    plan : Layout
         The study's files, and the parameters of its jobs.
+    sweep : SweepLayout
+        The same for the cells of its sweep, if it has one.
     """
     print_warnings_plainly()
     snakemake = Snakemake(workflow)
     try:
         plan = Layout(reread(config, snakemake.config_files, snakemake.config_overrides))
+        sweep = SweepLayout(plan)
     except UserError as error:
         sys.exit(f"{ERROR_PREFIX}{error}")
     study = plan.study
     config.update(mirror=study.mirror, cache=str(study.cache_folder))
-    if study.source in ("census", "release"):
+    if study.source in ("census", "release") or sweep.downloads:
         snakemake.limit_by_default("downloads", 3)  # Public sites refuse a host that asks for more.
     if study.runtime == "flower":
         snakemake.limit_by_default("superlinks", 1)  # Each has several processes per client.
@@ -54,4 +58,4 @@ def set_up(workflow: Any, config: dict[str, Any]) -> Layout:
         Guard(snakemake, plan).install()
     else:
         os.environ.pop(events.EVENTS_FILE, None)  # The file is on the command's machine.
-    return plan
+    return plan, sweep

@@ -1,0 +1,73 @@
+"""The parts of a study that describe a sweep: the keys that vary, and what each repeat draws."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from fedbenefit.config.attributes import Count, Section, Unit
+
+MOST_CELLS, MOST_REPEATS = 1000, 20_000
+# These hold for the whole sweep, or belong to outputs that it does not make.
+FIXED_KEYS = (
+    *("format", "name", "output", "mirror", "cache", "runtime", "sweep", "figures"),
+    *("decision", "frontier", "stable", "verdicts.level", "verdicts.margin"),
+)
+
+
+class Sweep(Section):
+    over: dict[str, list[Any]] = {}
+    repeats: Count = 5
+
+    @field_validator("over", mode="before")
+    @classmethod
+    def _dotted(cls, given: Any) -> Any:
+        """Sections may also be nested, as `--config sweep.over.sample.rows=...` leaves them."""
+        return dict(_flattened(given)) if isinstance(given, Mapping) else given
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        for key in self.over:
+            if any(_is_within(key, fixed) for fixed in FIXED_KEYS):
+                raise ValueError(f"cannot vary `{key}`, on which no cell's result depends")
+            for inner in (other for other in self.over if other != key and _is_within(other, key)):
+                raise ValueError(f"varies both `{key}` and `{inner}`, which is part of it")
+        cells = math.prod(map(len, self.over.values()))
+        if cells > MOST_CELLS or cells * self.repeats > MOST_REPEATS:
+            raise ValueError(
+                f"has {cells:,} cells of {self.repeats:,} repeats. The limits are {MOST_CELLS:,} "
+                f"cells and {MOST_REPEATS:,} repeats in all, so divide it into several studies"
+            )
+        return self
+
+
+class Sample(Section):
+    clients: Annotated[int, Field(ge=2)] | None
+    rows: Annotated[int, Field(ge=10)] | None
+    objectives: dict[str, Unit]
+    shuffle: Unit
+
+    @property
+    def takes_all(self) -> bool:
+        return not (self.clients or self.rows or self.objectives or self.shuffle)
+
+    def shares(self, attributes: list[str]) -> dict[str, float]:
+        """Of the clients, by objective. Attributes that are not named divide the rest equally."""
+        rest = max(1 - sum(self.objectives.values()), 0)
+        unnamed = max(len(attributes) - len(self.objectives), 1)
+        return {name: self.objectives.get(name, rest / unnamed) for name in attributes}
+
+
+def _flattened(section: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, values in section.items():
+        if isinstance(values, Mapping) and values:
+            yield from _flattened(values, f"{prefix}{key}.")
+        elif isinstance(values, list) and values:
+            yield f"{prefix}{key}", values
+        else:
+            raise ValueError(f"needs a list of values for `{prefix}{key}`, as in [1, 2]")
+
+
+def _is_within(key: str, section: str) -> bool:
+    return f"{key}.".startswith(f"{section}.")
