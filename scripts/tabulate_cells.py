@@ -3,7 +3,7 @@ from itertools import product
 import pandas as pd
 
 from fedbenefit.core.csvfiles import read_table, write_table
-from fedbenefit.evaluation.cells import by_cell, by_repeat
+from fedbenefit.evaluation.sweep_tables import by_cell, by_repeat
 from fedbenefit.workflow.job import job
 
 with job(snakemake):

@@ -10,7 +10,7 @@ sweep:
   over:
     sample.rows: [30, 100, 300, 1000, 3000]
     sample.objectives.SEX: [1, 0.5, 0]
-  repeats: 8
+  repeats: 12
 tuning:
   trials: 20
 settings:

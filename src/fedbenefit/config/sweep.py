@@ -29,8 +29,8 @@ class Sweep(Section):
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
         for key in self.over:
-            if any(_is_within(key, fixed) for fixed in FIXED_KEYS):
-                raise ValueError(f"cannot vary `{key}`, on which no cell's result depends")
+            if any(_is_within(key, fixed) or _is_within(fixed, key) for fixed in FIXED_KEYS):
+                raise ValueError(f"cannot vary `{key}`, which holds for the whole study")
             for inner in (other for other in self.over if other != key and _is_within(other, key)):
                 raise ValueError(f"varies both `{key}` and `{inner}`, which is part of it")
         cells = math.prod(map(len, self.over.values()))

@@ -19,7 +19,7 @@ from fedbenefit.pipeline.train import train
 from fedbenefit.training.batches import with_scaled_batches
 from fedbenefit.training.runs import Run
 
-_MEASURES = ("accuracy_gain", "disparity_change")
+_MEASURES = ("accuracy_gain", "own_disparity_change")
 _INTERVALS = [f"{name}{end}" for name in _MEASURES for end in ("", "_low", "_high")]
 
 

@@ -10,7 +10,7 @@ from fedbenefit.config.specs import RunSpec, run_id
 from fedbenefit.core.journal import Journal
 from fedbenefit.data.columns import TEST
 from fedbenefit.data.draws import Draw, draw_for_tuning, draw_repeat
-from fedbenefit.evaluation.cells import client_results
+from fedbenefit.evaluation.sweep_clients import client_results
 from fedbenefit.pipeline.clients import LocalClients
 from fedbenefit.pipeline.describe import describe, objectives_of
 from fedbenefit.pipeline.encode import local_clients

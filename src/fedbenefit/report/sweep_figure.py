@@ -37,7 +37,7 @@ def sweep(table: pd.DataFrame, key: str, title: str, width: float) -> Figure:
     gap = NOTIONS[notions[0]].gap_name if len(notions) == 1 else "gap"
     headings = {
         "accuracy_gain": "Accuracy minus alone (higher is better)",
-        "disparity_change": f"Own {gap} minus alone (lower is better)",
+        "own_disparity_change": f"Own {gap} minus alone (lower is better)",
         "share_gain": "Share of clients more accurate than alone",
     }
     shown, room = rows[:_MOST_ROWS], width / 3 - 30
