@@ -53,3 +53,4 @@ bench: .venv/.installed-test
 bench-workflow: .venv/.installed-test
 	$(BIN)/python benchmarks/workflow.py --mirror "$$MIRROR" --stroke "$$STROKE"
 	$(BIN)/python benchmarks/local_fair.py --mirror "$$MIRROR"
+	$(BIN)/python benchmarks/sweep.py

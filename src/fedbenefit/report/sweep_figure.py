@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from fedbenefit.config.specs import NONE, OWN
 from fedbenefit.core.notions import NOTIONS
@@ -26,19 +27,20 @@ def sweep(table: pd.DataFrame, key: str, title: str, width: float) -> Figure:
     table = table.assign(**{name: table[name].map(_text) for name in keys})
     is_baseline = table["method"].isin(["local", "local_fair"])
     table = table if is_baseline.all() else table[~is_baseline]
-    # A column even where there is no such key, so that there is always one row and one position.
     table = table.assign(
-        row=[", ".join(f"{k} = {row[k]}" for k in others) for row in table.to_dict("records")],
+        row=["\n".join(f"{k}\n= {row[k]}" for k in others) for row in table.to_dict("records")],
         value=table[key] if key else "",
     )
     rows, values = list(table["row"].unique()), list(table["value"].unique())
-    series = table[_SERIES].drop_duplicates().to_numpy().tolist()
+    series = table.groupby(_SERIES, sort=False).ngroup()
+    shift = 0.4 * (series - series.max() / 2) / (series.max() + 1)
+    table = table.assign(series=series, x=table["value"].map(values.index) + shift)
     notions = table["notion"].unique()
     gap = NOTIONS[notions[0]].gap_name if len(notions) == 1 else "gap"
     headings = {
-        "accuracy_gain": "Accuracy minus alone (higher is better)",
-        "own_disparity_change": f"Own {gap} minus alone (lower is better)",
-        "share_gain": "Share of clients more accurate than alone",
+        "accuracy_gain": ("Accuracy minus alone", "higher is better"),
+        "own_disparity_change": (f"Own {gap} minus alone", "lower is better"),
+        "share_gain": ("Share of clients", "more accurate than alone"),
     }
     shown, room = rows[:_MOST_ROWS], width / 3 - 30
     figure = new_page(title, width, 1.4 + 1.45 * len(shown))
@@ -46,19 +48,19 @@ def sweep(table: pd.DataFrame, key: str, title: str, width: float) -> Figure:
     for row, three in zip(shown, panels, strict=True):
         for metric, axes in zip(headings, three, strict=True):
             own = table[(table["row"] == row) & (table["metric"] == metric)]
-            for i, run in enumerate(series):
-                points = own[(own[_SERIES] == run).all(axis=1)]
-                shift = 0.4 * (i - (len(series) - 1) / 2) / len(series)
-                _curve(axes, points.assign(x=points["value"].map(values.index) + shift), i)
+            for index in own["series"].unique():
+                _curve(axes, own[own["series"] == index], index)
+            _mark_failures(axes, own)
             axes.axhline(0.5 if metric == "share_gain" else 0, color=style.MUTED, linewidth=0.6)
             finish_axes(axes)
-        three[0].set_ylabel("\n".join(wrap(printable(row), 95, style.BODY)[:4]), size=style.BODY)
+            axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        lines = (shorten(printable(line), 95, style.BODY) for line in row.split("\n"))
+        three[0].set_ylabel("\n".join(lines), size=style.BODY)
     labels = [shorten(printable(value), 70, style.SMALL) for value in values]
     is_crowded = max(map(len, labels)) * 0.7 * style.SMALL > room / len(values)
     for heading, top, bottom in zip(headings.values(), panels[0], panels[-1], strict=True):
-        top.set_title(
-            "\n".join(wrap(heading, room, style.BODY, True)), size=style.BODY, weight="bold"
-        )
+        title_lines = (line for part in heading for line in wrap(part, room, style.BODY, True))
+        top.set_title("\n".join(title_lines), size=style.BODY, weight="bold")
         bottom.set_xticks(range(len(values)), labels, rotation=90 if is_crowded else 0)
         bottom.set_xlim(-0.5, len(values) - 0.5)
         bottom.set_xlabel(shorten(printable(key), room, style.BODY), size=style.BODY)
@@ -69,12 +71,13 @@ def sweep(table: pd.DataFrame, key: str, title: str, width: float) -> Figure:
 
 
 def _curve(axes: Any, points: pd.DataFrame, index: int) -> None:
-    if points.empty:
-        return
     colour, marker = style.symbol(index)
     label = printable(_label(points.iloc[0]))
     axes.plot(points["x"], points["mean"], color=colour, marker=marker, label=label, **LINE)
     axes.vlines(points["x"], points["low"], points["high"], color=colour, linewidth=0.7)
+
+
+def _mark_failures(axes: Any, points: pd.DataFrame) -> None:
     ring(axes, points[points["target_missed"]], "x", "mean")
     if len(constant := points[points["degenerate"]]):
         look = {"color": style.ALERT, "markersize": 7, "markeredgewidth": 0.6}

@@ -20,8 +20,7 @@ STAGES: dict[str, dict[str, float]] = {
     },
     "Training alone": {"train_alone": 5},
     "Tuning": {"tune_run": 2, "tune_cell": 6},
-    "Training together": {"train_together": 0.6, "find_stable": 10},
-    "Running repeats": {"run_repeat": 3},
+    "Training together": {"train_together": 0.6, "find_stable": 10, "run_repeat": 3},
     "Deciding": {"decide_dataset": 15, "challenge_alone": 10},
     "Making tables": {
         **dict.fromkeys(["tabulate_data", "tabulate_tuning", "tabulate_answers"], 0.5),
