@@ -91,6 +91,12 @@ def test_the_batches_of_a_whole_study_can_be_planned(slurm, tmp_path):
     }
 
 
+def test_the_batches_of_a_sweep_can_be_planned(slurm, tmp_path):
+    command = [*FEDBENEFIT, "run", "demo", *PROFILE, "--dry-run", "--config", "sweep.repeats=2"]
+    output = call([*slurm, *command], tmp_path).output
+    assert set(re.findall(r"Group job ([a-z]+)", output)) == {"cells", "repeats", "figures"}
+
+
 def test_a_cancelled_job_is_retried_with_more_memory_and_time(jobs):
     first, second = (job for job in jobs if "tune_run" in job["name"])
     assert (first["state"], second["state"]) == ("CANCELLED", "COMPLETED")

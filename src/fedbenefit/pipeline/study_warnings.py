@@ -32,14 +32,14 @@ def study_warnings(study: Study, *, in_memory: bool = False) -> list[str]:
     """`in_memory` is for the Python API, which neither reads nor writes a file."""
     paper = load_study()
     studies = [cell.study for cell in cells_of(study)] or [study]
+    if study.sweep and study.decision.fairness == study.fairness:  # It only follows that key.
+        decision = study.decision.model_copy(update={"fairness": paper.decision.fairness})
+        studies = [own.model_copy(update={"decision": decision}) for own in studies]
     return list(dict.fromkeys(text for own in studies for text in _warnings(own, paper, in_memory)))
 
 
 def _warnings(study: Study, paper: Study, in_memory: bool) -> list[str]:
-    given = study.model_dump()
-    if study.sweep:  # It only follows `fairness`, and a sweep makes no decision.
-        given["decision"]["fairness"] = paper.decision.fairness
-    left = list(_differences(given, paper.model_dump()))
+    left = list(_differences(study.model_dump(), paper.model_dump()))
     messages = list(_relabelled_states(study, paper))
     for unused, reason in _unused_keys(study, in_memory):
         found = [key for key in left if any(f"{key}.".startswith(f"{part}.") for part in unused)]
