@@ -6,6 +6,7 @@ from fedbenefit.config.cells import cells_of
 from fedbenefit.config.loading import load_study, merge, parse_overrides, validate
 from fedbenefit.config.studyfile import read_overlay
 from fedbenefit.core.errors import UserError
+from fedbenefit.pipeline.plan import Plan
 from fedbenefit.pipeline.study_warnings import study_warnings
 from fedbenefit.workflow.layout import Layout
 from fedbenefit.workflow.sweep_layout import SweepLayout
@@ -43,6 +44,15 @@ def test_a_typed_list_replaces_that_of_the_file():
     typed = parse_overrides(["sweep.over.sample.rows=[20, 30]"])
     cells = cells_of(validate(merge(swept({"sample.rows": [50]}), typed)))
     assert [cell.values for cell in cells] == [{"sample.rows": 20}, {"sample.rows": 30}]
+
+
+def test_a_resolved_sweep_has_the_same_cells():
+    plan = Layout(swept({"settings.puffle": [{"trials": "3"}, {"target": None}], "seed": ["1"]}))
+    again = Layout(plan.resolved())
+    assert plan.resolved()["sweep"]["over"]["seed"] == [1]
+    for cells in (plan.cells, again.cells):
+        runs = (Plan(cell.study).runs["income", "puffle-mixed-SEX"] for cell in cells)
+        assert [run.target for run in runs] == [0.05, None]
 
 
 def test_a_swept_value_is_read_as_under_its_own_key(tmp_path):

@@ -41,19 +41,28 @@ def cells_of(study: Study) -> list[Cell]:
     base, over = study.model_dump(mode="json", exclude_unset=True), study.sweep.over
     cells: dict[str, Cell] = {}
     for combination in itertools.product(*over.values()):
-        given, content = dict(zip(over, combination, strict=True)), base | {"sweep": {}}
+        given = dict(zip(over, combination, strict=True))
+        content: dict[str, Any] = base | {"sweep": {}}
         try:
             for key, value in given.items():
                 content = _with_value(content, key.split("."), value)
             own = validate(content)
         except UserError as error:
             raise in_cell(given, error) from None
-        checked = own.model_dump(mode="json")
+        checked = own.model_dump(mode="json", exclude_unset=True)
         values = {key: _value_at(checked, key.split(".")) for key in over}
         for cell in (Cell(values, dataset, own) for dataset in own.datasets):
             if cells.setdefault(cell.id, cell) is not cell:
                 raise in_cell(values, UserError("`sweep.over` lists a value twice. Keep one."))
     return list(cells.values())
+
+
+def swept_values(cells: Sequence[Cell]) -> dict[str, list[Any]]:
+    """`sweep.over`, with its values as the schema reads them."""
+    return {
+        key: list({json.dumps(cell.values[key]): cell.values[key] for cell in cells}.values())
+        for key in cells[0].values
+    }
 
 
 def in_cell(values: Mapping[str, Any], error: UserError) -> UserError:

@@ -57,12 +57,16 @@ def read_overlay(path: Path) -> dict[str, Any]:
     for entry in (entry for section in sections for entry in section.values()):
         if isinstance(entry, dict) and isinstance(entry.get("use"), str):
             entry["use"] = _method_path(entry["use"], folder)
-    over = content["sweep"].get("over") if isinstance(content.get("sweep"), dict) else None
-    for key, values in over.items() if isinstance(over, dict) else ():
+    if isinstance(sweep := content.get("sweep"), dict) and isinstance(sweep.get("over"), dict):
+        _locate_swept_paths(sweep["over"], folder)
+    return content
+
+
+def _locate_swept_paths(over: dict[str, Any], folder: Path) -> None:
+    for key, values in over.items():
         if isinstance(values, list) and re.fullmatch(r"table\.path|settings\..+\.use", key):
             locate = _table_path if key == "table.path" else _method_path
             over[key] = [locate(v, folder) if isinstance(v, str) else v for v in values]
-    return content
 
 
 def _table_path(path: str, folder: Path) -> str:

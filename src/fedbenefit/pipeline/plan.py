@@ -6,7 +6,7 @@ from importlib import metadata
 from importlib.util import find_spec
 from typing import Any
 
-from fedbenefit.config.cells import cells_of
+from fedbenefit.config.cells import cells_of, swept_values
 from fedbenefit.config.loading import merge
 from fedbenefit.config.specs import NONE, RunSpec, Search
 from fedbenefit.config.study import Study
@@ -118,6 +118,8 @@ class Plan:
         for run in self.runs.values():
             if run.target is not None and not run.sweep:
                 defaults[run.method]["target"] = run.target
+        if self.cells:
+            content["sweep"]["over"] = swept_values(self.cells)
         settings = merge(defaults, content["settings"])
         return content | {"mirror": None, "cache": None, "settings": settings}
 
