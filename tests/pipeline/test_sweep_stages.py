@@ -15,6 +15,9 @@ from fedbenefit.pipeline.encode import local_clients
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.pipeline.study import run_study
 from fedbenefit.pipeline.sweep import run_repeat, tune_cell
+from fedbenefit.workflow.cell_rows import gather_rows
+from fedbenefit.workflow.layout import Layout
+from fedbenefit.workflow.sweep_layout import SweepLayout
 
 FIXED = {"learning_rate": 0.1, "batch_size": 51, "optimizer": "adam", "epochs": 2}
 STUDY = {
@@ -87,6 +90,19 @@ def test_a_cluster_that_was_empty_in_tuning_still_trains(cell):
     searches = [s | empty if s["federation"] == "cluster" else s for s in searches]
     found = run_repeat(plan, source, searches, 0).query("federation == 'cluster'")
     assert len(found) == 3 and found["accuracy"].min() > 0.6
+
+
+def test_a_cell_runs_a_task_of_its_own_and_methods_with_state():
+    pytest.importorskip("folktables")
+    acs = {"groups": {"A": ["WY"], "B": ["VT"]}, "synthetic_rows": 600}
+    acs["tasks"] = {"pay": {"use": "folktables:ACSIncome"}}
+    keys = {"source": "synthetic", "datasets": ["pay"], "acs": acs, "seeds": [0], "sweep": {}}
+    keys |= {"methods": ["local", "local_fair", "scaffold", "ditto"], "tuning": {"trials": 2}}
+    sweep = SweepLayout(Layout(keys))
+    rows, _ = gather_rows(*sweep.sources.values(), [], {})
+    plan, rows = Plan(validate(sweep.cell("pay")["settings"])), rows.reset_index(drop=True)
+    found = run_repeat(plan, rows, tune_cell(plan, rows), 0)
+    assert set(found["method"]) == set(keys["methods"]) and found["accuracy_gain"].notna().all()
 
 
 def stable(rows):

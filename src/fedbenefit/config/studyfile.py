@@ -64,7 +64,7 @@ def read_overlay(path: Path) -> dict[str, Any]:
 
 def _locate_swept_paths(over: dict[str, Any], folder: Path) -> None:
     for key, values in over.items():
-        if isinstance(values, list) and re.fullmatch(r"table\.path|settings\..+\.use", key):
+        if isinstance(values, list) and re.fullmatch(r"table\.path|.+\.use", key):
             locate = _table_path if key == "table.path" else _method_path
             over[key] = [locate(v, folder) if isinstance(v, str) else v for v in values]
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fedbenefit.core.errors import warn
 from fedbenefit.data.acs import census, release, synthetic
+from fedbenefit.data.acs.problems import Problem
 from fedbenefit.data.columns import CLIENT, TEST
 from fedbenefit.data.table.describe import printable
 from fedbenefit.workflow.receipts import redeem
@@ -50,5 +51,6 @@ def _state_rows(
         else:
             archive = Path(scratch, f"{state}.zip")
             synthetic.write_state(archive, state, **source["generator"])
-        tables = census.extract(archive, [dataset], adjust_income=source["adjust_income"])
+        problems, adjust = [Problem(**each) for each in source["problems"]], source["adjust_income"]
+        tables = census.extract(archive, [dataset], adjust_income=adjust, problems=problems)
         return tables[dataset], census.is_synthetic(archive)

@@ -128,7 +128,7 @@ class Layout(Plan):
             if run.is_federated:
                 modules.append(f"fedbenefit.trainers.{run.trainer}")
                 unused.discard(run.trainer)
-        if script == "extract_state":
+        if script in ("extract_state", "gather_rows"):
             unused.discard("folktables")
         if script == "train_together":
             modules += MODULES[self.study.runtime]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from fedbenefit.config.specs import RunSpec
 from fedbenefit.config.study import Study
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import sha256
+from fedbenefit.data.inputs import own_problems
 from fedbenefit.data.table.folders import data_files
 from fedbenefit.pipeline.grid import plan_runs
 from fedbenefit.workflow.layout import Layout
@@ -73,6 +75,7 @@ class SweepLayout:
             acs = study.acs
             source["states"] = sorted(acs.states)
             source["adjust_income"] = acs.applies_adjinc
+            source["problems"] = [asdict(p) for p in own_problems(study) if p.name == dataset]
             if study.source == "synthetic":
                 rows = acs.synthetic_rows
                 source["generator"] = {"year": acs.year, "rows": rows, "seed": study.seed}
