@@ -113,8 +113,8 @@ def combined_gain(
     noise = plain.standard_error**2
     share = model_error / (model_error + noise)
     common = (constants.sampling * own.sampling_error) ** 2 + constants.instability**2 * noise
-    common *= np.where(own.is_number, constants.for_numbers**2, 1)
-    variance = (1 - share) ** 2 * (model_error + common) + share**2 * noise
+    widening = np.where(own.is_number, constants.for_numbers**2, 1)
+    variance = (1 - share) ** 2 * (model_error + widening * common) + share**2 * noise
     means = np.atleast_1d(mean + share * (plain.value - mean))
     return GainDistribution(np.ones(1), means, _scale(np.atleast_1d(variance)))
 

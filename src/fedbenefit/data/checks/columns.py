@@ -92,7 +92,8 @@ def _repeated_persons(table: Table, column: Column, options: ReadOptions) -> Ite
     known = ~table.missing(column)[column.codes]
     repeats = pd.DataFrame({"client": clients, "id": column.codes}).duplicated().to_numpy() & known
     # A few values with many rows each are wards or the like.
-    if repeats.any() and known.sum() - repeats.sum() >= max(20, known.sum() / 100):
+    distinct = len(np.unique(column.codes[known]))
+    if repeats.any() and distinct > 2 and known.sum() - repeats.sum() >= max(20, known.sum() / 100):
         yield Finding(
             check="repeated_persons",
             problem=f"It repeats an earlier value in {counted(repeats.sum(), 'row')}. A model "

@@ -76,7 +76,7 @@ class Constraint:
         for repeat, fold in np.ndindex(folds.n_repeats, folds.n_folds + 1):
             test, risk = folds.of_row[repeat] == fold, stack.predictions(repeat, fold)
             in_cell = cell_probabilities(risk, self.probabilities.out_of_fold[repeat])
-            threshold = thresholds[repeat, fold]
+            threshold = float(thresholds[repeat, fold])
             shifts = self._tune(risk, threshold, in_cell, ~test, limits)
             decisions[:, repeat, test] = risk[test] - shifts @ in_cell[test].T > threshold
             if fold == folds.n_folds:
