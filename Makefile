@@ -7,7 +7,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --prefer-binary --quiet --disable-pip-version-check $(PINS:%=-c %)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo install test lint reproduction bench bench-workflow
+.PHONY: demo install test lint docs reference reproduction bench bench-workflow
 
 demo: install
 	$(BIN)/fedbenefit run demo --cores $(CORES)
@@ -24,6 +24,12 @@ lint: .venv/.installed-test
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 
+docs: .venv/.installed-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
+reference: .venv/.installed-docs
+	$(BIN)/python docs/tools/reference.py
+
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
 		"Error: this needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
@@ -33,9 +39,13 @@ lint: .venv/.installed-test
 	$(INSTALL) -e .
 	@touch $@
 
+.venv/.installed-docs: pyproject.toml $(PINS) | .venv/pyvenv.cfg
+	$(INSTALL) -e '.[docs]'
+	@touch .venv/.installed $@
+
 .venv/.installed-test: pyproject.toml $(PINS) | .venv/pyvenv.cfg
 	$(INSTALL) -e '.[test]'
-	@touch .venv/.installed $@
+	@touch .venv/.installed .venv/.installed-docs $@
 
 # MIRROR is a folder or URL that stands in for the site of the authors' release.
 FROM := $(if $(MIRROR),--mirror "$$MIRROR")

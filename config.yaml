@@ -1,5 +1,5 @@
 # The paper's study, and the defaults of every other. A file in studies/ names only what differs:
-# its mappings merge with these, and its lists replace them. docs/configuration.md has each key.
+# its mappings merge with these, and its lists replace them. docs/keys.md has each key.
 format: 1
 name: paper
 output: null # results/<name>
@@ -101,7 +101,7 @@ tuning:
   min_gain: 0.01 # a trial that beats the majority class by less is degenerate
   early_stopping: false # try all trials on a tenth of the rows, and only the best on all of them
 
-# By method. Each method's defaults stand in its class, and docs/methods.md lists them.
+# By method. Each method's defaults stand in its class, and docs/keys.md lists them.
 settings: {}
 
 frontier: # sweeps these methods over fairness targets

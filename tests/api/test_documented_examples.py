@@ -14,6 +14,7 @@ from own_data import read
 from workflows import ROOT, TINY, tiny
 
 import fedbenefit
+from fedbenefit.cli import main
 from fedbenefit.core import rates
 from fedbenefit.data.columns import CLIENT, LABEL, TEST
 from fedbenefit.methods.registry import BUILT_IN, method_class, register
@@ -103,10 +104,11 @@ def test_weights_of_the_wrong_shape_never_reach_compiled_code():
 
 
 def test_the_notebook_example_runs_without_snakemake(tmp_path):
+    assert main(["example", str(tmp_path / "patients.csv")]) == 0
     code = block("python.md", "python") + "import sys\nassert 'snakemake' not in sys.modules"
     output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert re.fullmatch(r"\[[01]( [01]){4}\]", output.splitlines()[-1])
-    assert len(pd.read_csv(tmp_path / "hospitals/tables/answers.csv")) == 3
+    assert len(pd.read_csv(tmp_path / "hospitals/tables/answers.csv")) == 6
     assert "North" in (tmp_path / "hospitals/report.html").read_text(encoding="utf-8")
 
 

@@ -10,6 +10,7 @@ from importlib import metadata
 from typing import Any
 
 from fedbenefit.cli.diff import add_command as add_diff
+from fedbenefit.cli.example import add_command as add_example
 from fedbenefit.cli.flower import add_commands as add_flower_commands
 from fedbenefit.cli.options import add_study_commands
 from fedbenefit.cli.predict import add_command as add_predict
@@ -72,6 +73,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_run(commands)
     add_predict(commands)
     add_diff(commands)
+    add_example(commands)
     add_flower_commands(commands)
     return parser
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from fedbenefit.cli.naming import add_naming_options
 
-_DATA = "a table (text, xlsx, Parquet, Stata, SPSS, SAS), or a folder with one file a client"
+_DATA = "a table (text, xlsx, Parquet, Stata, SPSS, SAS), or a folder with one file per client"
 
 
 def add_study_commands(commands: Any) -> None:
@@ -79,9 +79,9 @@ def add_question_options(parser: argparse.ArgumentParser) -> None:
         "--objective",
         metavar="CLIENT=ATTR",
         action="append",
-        help="what a client cares about (default: where its labels are most disparate)",
+        help="the attribute that a client cares about (default: where its labels differ most)",
     )
-    add("--seed", metavar="N", type=int, help="for the random splits")
+    add("--seed", metavar="N", type=int, help="the seed of the random splits (default: 2025)")
     _add_decision_options(parser)
     add_naming_options(parser)
 
@@ -110,7 +110,7 @@ def add_column_options(parser: argparse.ArgumentParser) -> None:
     )
     add_reading_options(parser)
     add = parser.add_argument_group("corrections to the columns' types").add_argument
-    add("--ignore", metavar="COL,COL", action="append", help="keep columns from the model")
+    add("--ignore", metavar="COL,COL", action="append", help="do not use these columns as inputs")
     add("--category", metavar="COL,COL", action="append", help="read columns as categories")
     add("--number", metavar="COL,COL", action="append", help="read columns as numbers")
 
@@ -123,7 +123,10 @@ def _add_decision_options(parser: argparse.ArgumentParser) -> None:
         help="which gap between groups is limited (default: demographic_parity)",
     )
     group.add_argument(
-        "--limit", metavar="GAP", type=_limit, help="the largest gap, or none (default: 0.05)"
+        "--limit",
+        metavar="GAP",
+        type=_limit,
+        help="the largest gap to accept, or none (default: 0.05)",
     )
     group.add_argument(
         "--attribute-at-decision",
@@ -134,7 +137,7 @@ def _add_decision_options(parser: argparse.ArgumentParser) -> None:
     either.add_argument(
         "--measure",
         choices=["accuracy", "balanced_accuracy", "brier"],
-        help="default: accuracy, or balanced_accuracy for a class under 20%%",
+        help="the score (default: accuracy, or balanced_accuracy for a class under 20%%)",
     )
     either.add_argument(
         "--miss-cost", metavar="C", type=float, help="the false alarms that a missed case is worth"
@@ -173,7 +176,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add("--drop", metavar="COL=A,B", action="append", help="leave out the rows with these values")
     add("--drop-incomplete", action="store_true", help="skip rows without a client or label")
     add("--decimal", metavar="MARK", choices=[".", ","], help="the decimal mark: . or ,")
-    add("--encoding", metavar="NAME", help="of text that is not Unicode or Windows-1252")
+    add("--encoding", metavar="NAME", help="the text's encoding, if not Unicode or Windows-1252")
     add("--sheet", metavar="NAME", help="the workbook's sheet")
     add("--extra-headers", metavar="N", type=whole_number, help="skip N rows below the header")
 

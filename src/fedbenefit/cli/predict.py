@@ -45,7 +45,7 @@ def add_command(commands: Any) -> None:
         help="merge spellings, as in sex=male:M",
     )
     add("--decimal", metavar="MARK", choices=[".", ","], help="the decimal mark: . or ,")
-    add("--encoding", metavar="NAME", help="of text that is not Unicode or Windows-1252")
+    add("--encoding", metavar="NAME", help="the text's encoding, if not Unicode or Windows-1252")
     add("--sheet", metavar="NAME", help="the workbook's sheet")
     add("--extra-headers", metavar="N", type=whole_number, help="skip N rows below the header")
     parser.set_defaults(handler=_predict)

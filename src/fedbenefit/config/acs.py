@@ -16,8 +16,11 @@ class Step(Section):
     """Removes a share of the matching rows, or caps the client at `max_rows`."""
 
     remove: Unit = 0
+    """Share of the matching rows to remove."""
     where: dict[str, list[int]] = {}
+    """Codes to match, by column or `label`."""
     cap: bool = False
+    """`true`, in place of `remove` and `where`."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -28,14 +31,18 @@ class Step(Section):
 
 class Treatment(Section):
     objective: str = ""
+    """The attribute that the group's clients care about."""
     steps: list[Step]
+    """Removals of rows, in order. Not applied to the release, which is biased already."""
 
 
 class OwnTask(Section):
     """A `folktables.BasicProblem`, as `file.py:Name` or `folktables:Name`."""
 
     use: str
+    """A `folktables.BasicProblem`, as `FILE.py:Name` or `folktables:Name`."""
     numbers: list[str] = []
+    """Further features that are amounts and not codes."""
 
     @model_validator(mode="after")
     def _names_a_problem(self) -> Self:
@@ -49,14 +56,25 @@ class OwnTask(Section):
 
 class Acs(Section):
     year: int
+    """Survey year, from 2014."""
     horizon: Literal["1-Year", "5-Year"]
+    """`1-Year` or `5-Year`."""
     adjust_income: bool
+    """Whether the incomes of a 5-Year file are put in its last year's dollars. `false` gives
+    folktables' numbers. 1-Year files are never adjusted."""
     groups: dict[str, list[str]]
+    """The states of each group, by postal code; each is a client. `B: []` empties a group."""
     survey: Literal["all", "clients", "none"]
+    """The states of figure 1: `all`, `clients` or `none`."""
     max_rows: Count
+    """Rows that a `cap` step keeps."""
     synthetic_rows: Annotated[int, Field(ge=100)]
+    """People in each state, with `source: synthetic`."""
     tasks: dict[str, OwnTask]
+    """By name, [tasks of your own](data.md#a-task-of-your-own). They need the `folktables`
+    extra."""
     bias: dict[str, dict[str, Treatment]]
+    """By dataset, then by group. Only `income` and `employment` need an entry for each group."""
 
     @model_validator(mode="after")
     def _known(self) -> Self:

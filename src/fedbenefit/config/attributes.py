@@ -54,8 +54,11 @@ class Grouping(Section):
     """How one column divides rows into groups."""
 
     column: str | None = None
+    """Its column, if that differs from the name."""
     groups: dict[str, list[str]] | None = None
+    """Each group's values. Without it, each value is a group."""
     cuts: Annotated[list[FiniteFloat], Field(min_length=1, max_length=99)] | None = None
+    """Ascending numbers, in place of `groups`. Each starts a new group."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -69,7 +72,10 @@ class Grouping(Section):
 
 class Attribute(Grouping):
     name: Annotated[str, Field(min_length=1)]
+    """Its name in tables and figures."""
     cross: Annotated[list[Grouping | str], Field(min_length=2)] | None = None
+    """Makes it an intersection, such as `{name: SEX_MAR, cross: [SEX, MAR]}`. Each entry names
+    another attribute, or else a column, or is a mapping."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -86,8 +92,11 @@ class Partition(Section):
     """How one table is divided into clients: evenly, or by a Dirichlet draw on `by`."""
 
     clients: Annotated[int, Field(ge=2, le=1000)]
+    """How many clients, from 2 to 1,000."""
     by: Annotated[str, Field(min_length=1)] | None = None
+    """The label's column or an attribute, for a Dirichlet draw. `null` divides the rows evenly."""
     alpha: Annotated[float, Field(gt=0, le=1e6)] = 0.5
+    """The concentration of that draw: 0.5 by default."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -97,34 +106,68 @@ class Partition(Section):
 
 
 class TableOptions(Section):
-    """How a table is read, and what its columns are for. config.yaml explains each key."""
+    """How a table is read, and what its columns are for."""
 
     client: str | None = None
+    """The client column. For a folder, `null` takes the files' names."""
     partition: Partition | None = None
+    """In place of a client column, a [partition](own-data.md#a-table-without-clients), as in
+    `{clients: 5, by: sex, alpha: 0.5}`."""
     site: str | None = None
+    """With `decision.federation`, in place of a client column: the name of the one new site."""
     label: str | None = None
+    """The column to predict."""
     positive: str | Values | None = None
+    """Its positive value, or a list of them. `null` takes yes, true or 1, or else the rarer
+    value."""
     person: str | None = None
+    """The column that tells whose row it is. One person's rows stay on one side of every split."""
     outcome: Literal["binary", "number"] = "binary"
+    """What the label holds: `binary`, or `number`, which may be an ordered grade."""
     time: str | None = None
+    """The column with the time to the event in the label, or to the end of follow-up without
+    one."""
     horizon: Annotated[FiniteFloat, Field(gt=0)] | None = None
+    """With `table.time`: the time at which risks are judged, in that column's unit."""
     weight: str | None = None
+    """The column with sampling weights, each above 0."""
     current_score: str | None = None
+    """The column with the score in use today. It is no input, and the models are set against it."""
     report_groups: Annotated[list[Attribute], Field(max_length=12)] = []
+    """Entries like those of `attributes`, for groups that are only reported on. Their columns stay
+    inputs."""
     names: Annotated[list[str], Field(min_length=2)] | None = None
+    """The columns' names in order, for files without a header."""
     columns: dict[str, Literal["number", "category", "ignore"]] = {}
+    """Every other column: `number`, `category` or `ignore`."""
     missing: list[str] | None = None
+    """The words for a missing value, in place of the usual ones. An empty cell is always
+    missing."""
     missing_by_column: dict[str, Values] = {}
+    """By column, further words or codes for a missing value, as in `{chol: [0]}`."""
     same: dict[str, dict[str, Values]] = {}
+    """By column, each spelling to keep with those that mean the same, as in `{sex: {male: [M],
+    female: [F]}}`. Other keys name the kept spelling."""
     units: dict[str, str] = {}
+    """By column, the one unit that its numbers may carry, as in `{weight: kg}`. `decide` and
+    `compare` fill it in, and saved models refuse another unit."""
     drop: dict[str, Values] = {}
+    """By column, the values whose rows are left out, as in `{hospital: [North]}`."""
     drop_incomplete: bool = False
+    """Skip rows without a client or label, where the default is to stop."""
     decimal: Literal[".", ","] | None = None
+    """`"."` or `","`, for numbers such as 1,234 that a column leaves open."""
     encoding: str | None = None
+    """Such as `cp1251`, for text that is neither Unicode nor Windows-1252."""
     sheet: str | None = None
+    """The sheet of a workbook, if several have the label column."""
     extra_headers: Annotated[int, Field(ge=0)] = 0
+    """How many rows below the header to skip in each text file or workbook."""
     keep_spellings: list[str] = []
+    """The category columns in which `AA` and `aa`, or `250` and `250.0`, are [different
+    values](own-data.md#types)."""
     recode_label: dict[str, dict[str, Annotated[str, Field(min_length=1)]]] = {}
+    """By client, the label's old and new values, as in `{South: {1: 0, 2: 1}}`."""
 
     @property
     def positive_values(self) -> list[str]:
@@ -203,8 +246,12 @@ class TableSource(TableOptions):
     """A study's `table`."""
 
     path: str | None
+    """A file, or a folder with one file per client. It is relative to the study file."""
     download: Literal["flamby_heart", "adult"] | None = None
+    """In place of a path, a [public table](data.md#public-tables): `flamby_heart` or `adult`."""
     objectives: dict[str, str]
+    """By client, the attribute that it cares about. The others get the one with their largest label
+    disparity."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

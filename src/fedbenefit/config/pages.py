@@ -35,16 +35,24 @@ _GroupNames = Annotated[
 
 
 class Pages(Section):
-    """config.yaml explains each key. The lengths are what a site's sheet has room for."""
+    """The lengths are what a site's sheet has room for."""
 
     title: Annotated[str, _text(90)] | None
+    """The study's title, of up to 90 characters. By default its `name`."""
     outcome_name: Annotated[str, _text(140)] | None
+    """What is predicted, such as `death within 14 days`, in up to 140 characters."""
     good_outcome: bool
+    """Whether the outcome is a success, such as passing an exam."""
     unit: Annotated[str, _text(20)] | None
+    """What the rows are, in the plural and up to 20 characters. By default people, or records with
+    `table.person`."""
     column_names: Annotated[
         dict[str, Annotated[str, _text(MAX_COLUMN_NAME)]], AfterValidator(_distinct_keys)
     ]
+    """By column or attribute, what the pages call it, in up to 40 characters."""
     group_names: Annotated[dict[str, _GroupNames], AfterValidator(_distinct_keys)]
+    """By column or attribute, and then by value, what the pages call a group, in up to 28
+    characters."""
 
     def check_columns(self, columns: Collection[str], grouped: Collection[str]) -> None:
         """Raises for a name that no page would show. `grouped` are the columns that have groups."""

@@ -50,45 +50,73 @@ Federations = Annotated[list[str], Distinct, AfterValidator(_federations)]
 
 class Tuning(Section):
     trials: Count
+    """Trials of a Bayesian search. Without any range, every combination is tried."""
     validation_share: Share
+    """Share of the training rows that tuning holds out."""
     disparity: Literal["pooled", "mean_client"]
+    """What the target bounds: the disparity on all clients' rows (`pooled`), or the mean of the
+    clients' own (`mean_client`)."""
     min_gain: Unit
+    """A trial that beats the majority class's accuracy by less is degenerate."""
     early_stopping: bool
+    """Whether trials [start on a tenth of the rows](methods.md#early-stopping), and only the best
+    go on to all."""
 
 
 class Settings(Section):
     """A method's entry. What it leaves out comes from the method's class and from `tuning`."""
 
     use: str | None = None
+    """The method to run under this name: a built-in one, or [`FILE.py:Class`](own-methods.md)."""
     label: str | None = None
+    """Its name in figures."""
     params: dict[str, Any] = {}
+    """Its [hyperparameters](configuration.md#hyperparameters)."""
     target: Unit | None = None
+    """The disparity that tuning must stay under, or `null`."""
     trials: Count | None = None
+    """Replaces `tuning.trials`."""
     disparity: Literal["pooled", "mean_client"] | None = None
+    """Replaces `tuning.disparity`."""
     swap_objective: list[str] = []
+    """Datasets on which `local_fair` mitigates the attribute after a client's own."""
     encoding: Literal["default", "onehot", "crossed"] = "default"
+    """`default`; `onehot`: a slot for every category, and numbers in about 16 bins; `crossed`:
+    that, and each number's bins paired with each input of at most 30 levels."""
     federations: Federations | None = None
+    """Replaces `federations`."""
 
 
 class Frontier(Section):
     methods: Annotated[list[Name], Distinct]
+    """Methods to sweep over fairness targets."""
     targets: Annotated[list[Share], Field(min_length=1), Distinct]
+    """The targets, as disparities on a client's own rows."""
 
 
 class Stable(Section):
     methods: Annotated[list[Name], Distinct]
+    """Federated methods for which to find a [stable federation](methods.md#stable-federations)."""
 
 
 class Verdicts(Section):
     level: Annotated[float, Field(ge=0.5, lt=1)]
+    """Confidence level of the grid's intervals."""
     margin: Unit
+    """A verdict is clear only if the whole interval lies beyond this."""
     min_group_rows: Annotated[int, Field(ge=0)]
+    """A group with fewer test rows at a client is left out of that client's disparity, and `note`
+    says so. The two largest groups always count."""
 
 
 class Figures(Section):
     width: Annotated[float, Field(ge=3, le=30)] | None
+    """In inches, from 3 to 30. By default 7.2, or more for very many panels."""
     font: Annotated[str, Field(min_length=1)] | None
+    """The name of an installed font. By default DejaVu Sans."""
     colours: list[str]
+    """The colours of the attributes and curves, in order: names, or codes in quotes such as
+    `"#0072b2"`. The default palette supplies the rest."""
 
     @model_validator(mode="before")
     @classmethod
@@ -101,17 +129,31 @@ class Figures(Section):
 
 class DecisionSettings(Section):
     fairness: Fairness
+    """The decision's notion, if it is not the study's `fairness`. `--fairness` sets this key."""
     limit: Annotated[Share | None, BeforeValidator(lambda x: None if x == "none" else x)]
+    """The largest gap that a client accepts, or `none`."""
     measure: Literal["accuracy", "balanced_accuracy", "brier"] | None
+    """`accuracy`, `balanced_accuracy` or `brier`. By default `balanced_accuracy`, if the rarer
+    class is under 20% of the rows."""
     miss_cost: Annotated[float, Field(gt=0, le=10_000)] | None
+    """In place of a measure: how many false alarms one missed case is worth."""
     threshold: Share | None
+    """In place of a measure: the risk at which the net benefit is measured."""
     attribute_at_decision: bool
+    """Whether the decision's models and rule may read the attributes."""
     margin: Unit
+    """The smallest gain that is worth joining for. See [the verdicts](decision.md#verdicts)."""
     min_cell: Count
+    """The minimum cell size. A site names no category, and gives no count, of fewer people."""
     methods: Annotated[list[Name], Distinct] | Literal["all"]
+    """Federated methods of the grid to set against each client's best alone, or `all`."""
     save_predictions: bool
+    """Whether each site's out-of-fold predictions are written. They are personal data."""
     partners: bool
+    """Whether to measure what each of the ten largest contributors is worth to the others."""
     federation: Annotated[str, Field(min_length=1)] | None
+    """A consortium's `federation.npz`, to [answer one new site](python.md#answering-a-new-site).
+    The path starts from the study file's folder."""
 
     @model_validator(mode="after")
     def _one_measure(self) -> Self:
@@ -129,32 +171,65 @@ class DecisionSettings(Section):
 
 class Study(Section):
     format: Literal[1]
+    """Version of this file format."""
     name: Name
+    """Letters, digits, `_`, `.` and `-`."""
     output: str | None
+    """Folder for the results; `null` is `results/<name>`."""
     source: Literal["census", "release", "synthetic", "table"]
+    """`census`, `release` or `synthetic` (see [Data](data.md)), or `table` (see [Your own
+    data](own-data.md))."""
     mirror: str | None
+    """A folder or URL that stands in for the download site."""
     cache: str | None
+    """Folder for downloads; `null` is the user's cache folder."""
     seed: int
+    """Every random draw derives from it: biasing, splits, tuning, training. [Private
+    noise](methods.md#privacy) does so only with `noise: seeded`."""
     seeds: Annotated[list[int], Field(min_length=1), Distinct]
+    """Each federated run is trained once per seed, with the same data and hyperparameters."""
     datasets: Annotated[list[Name], Field(min_length=1), Distinct]
+    """The [tasks](data.md#tasks): these two, six more of folktables, and those of `acs.tasks`."""
     test_share: Share
+    """Share of each client's rows held out for testing. The release has its own split, except in a
+    sweep."""
     attributes: Annotated[list[Attribute], Field(max_length=12)]
+    """The sensitive attributes. By default they are SEX and MAR."""
     sensitive_inputs: bool
+    """Whether the models see SEX, MAR, RAC1P and any other attribute's column."""
     objective_from: Literal["config", "labels", "local_model"]
+    """How a client's objective is chosen. `config` takes it from `acs.bias` or `table.objectives`.
+    `labels` takes the attribute with the largest disparity in its training labels, and
+    `local_model` the one with the largest in its plain local model."""
     fairness: Fairness
+    """The [notion](methods.md#fairness-notions) that methods, tuning, answers and figures follow:
+    `demographic_parity`, `equal_opportunity` or `equalised_odds`."""
     acs: Acs
     table: TableSource
     methods: Annotated[list[Name], Distinct]
+    """Must hold the baselines `local` and `local_fair`, or be empty for a study with only the
+    [decision](decision.md)."""
     federations: Federations
+    """`mixed` (required) has all clients; `cluster` has those whose objective is the intervention.
+    For `random` and `reported_<ε>`, see [Methods](methods.md#other-ways-to-form-clusters)."""
     trainer: Literal["linear", "torch"]
+    """`linear` (compiled), or `torch`, which needs the `torch` extra."""
     hidden: list[Count]
+    """Widths of an MLP's hidden layers, with `trainer: torch`."""
     fairness_library: Literal["builtin", "aif360"]
+    """What runs `local_fair` and `reweighing`: `builtin`, or
+    [`aif360`](methods.md#running-on-aif360), which needs the `aif360` extra."""
     runtime: Literal["inprocess", "flower"]
+    """What carries the final federated runs: `inprocess`, or [`flower`](flower.md), which needs the
+    `flower` extra."""
     tuning: Tuning
     settings: dict[str, Settings]
+    """By method name, what differs from [its defaults](#defaults-of-the-methods)."""
     frontier: Frontier
     stable: Stable
     sweep: Sweep | None
+    """As in `{over: {sample.rows: [100, 1000]}, repeats: 5}`. The study then makes only the sweep's
+    tables and figures."""
     sample: Sample
     verdicts: Verdicts
     figures: Figures

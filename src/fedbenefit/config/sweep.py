@@ -18,7 +18,9 @@ FIXED_KEYS = (
 
 class Sweep(Section):
     over: dict[str, list[Any]] = {}
+    """By dotted key, its values. Every combination is a cell."""
     repeats: Count = 5
+    """Repeats of each cell, 5 by default, each with new clients, rows and split."""
 
     @field_validator("over", mode="before")
     @classmethod
@@ -44,9 +46,14 @@ class Sweep(Section):
 
 class Sample(Section):
     clients: Annotated[int, Field(ge=2)] | None
+    """How many of the clients take part. `null` takes all."""
     rows: Annotated[int, Field(ge=10)] | None
+    """The most training rows per client, from 10."""
     objectives: dict[str, Unit]
+    """By attribute, the share of clients that have it as their objective. The other attributes
+    divide the rest equally."""
     shuffle: Unit
+    """The share of rows that swap clients at random."""
 
     @property
     def takes_all(self) -> bool:

@@ -1,4 +1,4 @@
-"""The gain that a client can expect from joining. docs/decision.md has the formulas.
+"""The gain that a client can expect from joining. docs/statistics.md has the formulas.
 
 The plain gain compares two models' decisions with the labels, and is mostly label noise at a small
 client. Here the gain is worked out from the two models' predictions, and the labels say how far

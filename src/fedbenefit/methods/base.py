@@ -129,7 +129,8 @@ class Method(BaseMethod):
     """
 
     target: float | None = 0.05
-    """The disparity that tuning must stay under. On an instance, it is the study's."""
+    """The disparity that tuning must stay under, or None. It counts if `intervenes` is "each", or
+    "own" with a personal model. On an instance, it is the study's."""
     reads_target: ClassVar[bool] = False
     """Whether its hooks read `self.target`, which then counts even where tuning ignores it."""
     reports_by_group: ClassVar[bool] = True
@@ -346,7 +347,8 @@ class Method(BaseMethod):
         attribute
             The attribute that it cares about.
         shared
-            The federation's model for each further target, and under None the label's. Each has
+            The federation's models. `shared[None]` predicts the label, and for each further
+            target `shared[attribute, group]` predicts whether a row is in that group. Each has
             passed through `personal_weights`.
 
         Returns

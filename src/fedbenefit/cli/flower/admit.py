@@ -13,7 +13,7 @@ def add_command(commands: Any) -> None:
     admit = add_subcommand(
         commands, "admit", _admit, "on the server: let the node with this public key connect"
     )
-    admit.add_argument("key", type=Path, metavar="KEY.pub")
+    admit.add_argument("key", type=Path, metavar="KEY.pub", help="the node's public key")
     admit.add_argument(
         "--client",
         metavar="NAME",

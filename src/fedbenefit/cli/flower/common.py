@@ -27,7 +27,8 @@ def add_subcommand(
     tls.add_argument("--ca", type=Path, help="the certificate of the SuperLink's authority")
     tls.add_argument("--insecure", action="store_true", help="no TLS and no keys, for a trial")
     if name != "link":
-        parser.add_argument("--superlink", metavar="HOST:PORT", required=required)
+        where = "where the SuperLink, or its proxy, listens"
+        parser.add_argument("--superlink", metavar="HOST:PORT", required=required, help=where)
     return parser
 
 

@@ -22,7 +22,12 @@ def add_command(commands: Any) -> None:
     add(
         "--client", metavar="COL", help="a column that names the site, which the model must not see"
     )
-    add("--min-cell", metavar="N", type=whole_number, help="the least for all sites (default: 10)")
+    add(
+        "--min-cell",
+        metavar="N",
+        type=whole_number,
+        help="raise every site's minimum cell size to N people (default: 10)",
+    )
     add(
         "--levels",
         metavar="COL=A,B",

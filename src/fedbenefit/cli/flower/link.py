@@ -10,7 +10,7 @@ from fedbenefit.cli.flower.common import LINK_PORT, add_subcommand, check_option
 def add_command(commands: Any) -> None:
     link = add_subcommand(commands, "link", _link, "on the server: start a SuperLink")
     link.add_argument("--host", default="127.0.0.1", help="where to listen (default: %(default)s)")
-    link.add_argument("--port", type=int, default=LINK_PORT, help="default: %(default)s")
+    link.add_argument("--port", type=int, default=LINK_PORT, help="its port (default: %(default)s)")
     link.add_argument("--cert", type=Path, help="its TLS certificate")
     link.add_argument("--key", type=Path, help="the certificate's private key")
     link.add_argument("--database", type=Path, help="keeps the admitted keys over a restart")

@@ -10,7 +10,9 @@ from fedbenefit.core.errors import warn
 
 def add_command(commands: Any) -> None:
     run = add_subcommand(commands, "run", _run, "on the server: run the study and write its tables")
-    run.add_argument("federation", type=Path, metavar="FEDERATION.yaml")
+    run.add_argument(
+        "federation", type=Path, metavar="FEDERATION.yaml", help="the sites, columns and methods"
+    )
     run.add_argument("--out", type=Path, required=True, help="the tables go to OUT/tables/")
     add_wait_options(run)
 

@@ -15,7 +15,7 @@ from fedbenefit.core.lock import hold
 _HEAD = """\
 # What `fedbenefit {command}` made of the data. Edit this file, and run the command on it.
 # A column is a number, a category, or to ignore. `objectives` takes lines of `client: attribute`.
-# Any other key of a study can be added: see docs/configuration.md.
+# Any other key of a study can be added: see docs/keys.md.
 """
 _SEAL = "# Checksum as first written, so that your edits are never overwritten: "
 
