@@ -35,7 +35,7 @@ CURRENT |= {
     f"gain_over_current{end}": v for end, v in (("", -0.01), ("_low", -0.03), ("_high", 0.01))
 }
 REMARKS = {
-    "No group is protected: the limit of 5 points needs two groups of 30": {
+    "The limit of 5 points could not be applied: it needs two groups of 30": {
         "limit_enforced": False
     },
     "The joined model missed it in the test, by no more than chance": {"gap_joined": 0.07},

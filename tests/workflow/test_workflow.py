@@ -148,6 +148,7 @@ def test_a_library_file_reruns_what_imports_it(again, module, expected, evaluate
 def test_each_rule_has_the_script_of_its_name():
     text = "".join(file.read_text() for file in ROOT.glob("rules/*.smk"))
     pairs = re.findall(r'rule (\w+):(?:(?!rule \w+:).)*?"\.\./scripts/(\w+)\.py"', text, re.DOTALL)
+    pairs.remove(("download_source", "download_state"))  # a sweep's rule for the same job
     assert sorted(pairs) == sorted((file.stem, file.stem) for file in ROOT.glob("scripts/*.py"))
 
 

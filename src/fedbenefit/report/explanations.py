@@ -21,14 +21,15 @@ _WHY = {
     Reason.NO_USEFUL_MODEL: "Neither model predicts this outcome clearly better than guessing.",
     Reason.NO_USEFUL_MODEL_ANYWHERE: "Neither this site's {unit} nor the other sites' show that "
     "the models are better than guessing.",
-    Reason.NOTHING_TO_BORROW: "No site is large enough to show what so small a one gains.",
+    Reason.NOTHING_TO_BORROW: "No site is large enough, or has enough of each outcome, to show what "
+    "so small a one gains.",
     Reason.ONLY_JOINED_KEEPS_LIMIT: "Only the joined model keeps the fairness limit.",
     Reason.ONLY_ALONE_KEEPS_LIMIT: "Only the site's own model keeps the fairness limit.",
     Reason.LIKELY_LOSS: "What the other sites' data teach does not suit this site.",
     Reason.LESS_FAIR: "The gain may come from being less fair.",
     Reason.CHECKED_GAIN: "What the other sites' data teach also works on this site's {unit}.",
-    Reason.PROBABLE_GAIN: "What the other sites' data teach also works on this site's {unit}, but "
-    "the gain is not yet sure.",
+    Reason.PROBABLE_GAIN: "The other sites' model tells this site's {unit} apart, but it is not "
+    "yet sure that it beats the site's own.",
     Reason.UNCHECKED_GAIN: "Joining works at other sites, but this site has too few {unit} to "
     "check it here.",
     Reason.UNDER_MARGIN: "The other sites' data add little to what this site's own teach.",
@@ -95,8 +96,13 @@ def answer_for(result: ClientResult, words: Words, groups: Sequence[str] = ()) -
     gain = None if result.verdict == "no_verdict" else result.best_gain
     changes = [*_decisions_change(result, words), *_gap_change(result, words, groups)]
     effects = [*_against_current_score(result, scale, words), *(changes if gain else ())]
-    effects += [*_broken_limit(result), *_no_better_than_guessing(result, scale, words)]
+    like_guessing = list(_no_better_than_guessing(result, scale, words))
+    effects += [*_broken_limit(result), *like_guessing]
     action = _action(result, words)
+    if like_guessing and model_to_use(result) in ("alone", CURRENT):
+        action += " Do not rely on its answers, which are little better than guessing."
+    elif not result.sides and model_to_use(result) == "joined":
+        action += " It is untested here, so compare it with present practice first."
     if model_to_use(result) == "joined" and any(effect.mark != "better" for effect in effects):
         action += " But first weigh the drawbacks."
     return Answer(

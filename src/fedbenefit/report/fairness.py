@@ -95,7 +95,7 @@ def _limit(
         f"{MIN_GROUP_ROWS} {counted.get(notion.events, f'{words.say.cases} and as many others')}"
     )
     if not result.limit_enforced:
-        yield f"No group is protected: the limit of {limit} needs two groups of {needed}."
+        yield f"The limit of {limit} could not be applied: it needs two groups of {needed}."
         return
     yield f"Both models aim at a gap of at most {limit}, the fairness limit."
     yield from _whether_met(result)

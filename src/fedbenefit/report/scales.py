@@ -54,7 +54,10 @@ class Scale:
         if abs(self.factor * gain.value) < (0.05 if self.symbol else 0.5):
             change = "about no change in"
             ends = [self.change(gain.low), self.change(gain.high)]
-        return f"{change} {self.noun}{self.per}, likely between {ends[0]} and {ends[1]}"
+        noun = self.noun
+        if change in ("about 1 more", "about 1 fewer"):
+            noun = noun.replace("decisions", "decision")
+        return f"{change} {noun}{self.per}, likely between {ends[0]} and {ends[1]}"
 
 
 def scale_of(measure: str, words: Words) -> Scale:
