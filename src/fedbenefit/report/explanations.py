@@ -21,8 +21,8 @@ _WHY = {
     Reason.NO_USEFUL_MODEL: "Neither model predicts this outcome clearly better than guessing.",
     Reason.NO_USEFUL_MODEL_ANYWHERE: "Neither this site's {unit} nor the other sites' show that "
     "the models are better than guessing.",
-    Reason.NOTHING_TO_BORROW: "No site is large enough, or has enough of each outcome, to show what "
-    "so small a one gains.",
+    Reason.NOTHING_TO_BORROW: "No site is large enough, or has enough of each outcome, to show "
+    "what so small a one gains.",
     Reason.ONLY_JOINED_KEEPS_LIMIT: "Only the joined model keeps the fairness limit.",
     Reason.ONLY_ALONE_KEEPS_LIMIT: "Only the site's own model keeps the fairness limit.",
     Reason.LIKELY_LOSS: "What the other sites' data teach does not suit this site.",
