@@ -45,8 +45,8 @@ def test_a_library_that_does_not_load_is_named_with_its_remedy(
 @pytest.mark.filterwarnings("ignore")
 def test_deciding_and_scoring_name_the_remedy(monkeypatch):
     break_lightgbm(monkeypatch, "libgomp.so.1: cannot open shared object file")
-    rows = pd.DataFrame({"site": ["a", "b"] * 100, "y": [0, 0, 1, 1, 1] * 40})
-    rows["x"] = np.random.default_rng(0).normal(size=200).round(2)
+    rows = pd.DataFrame({"site": ["a", "b"] * 200, "y": [0, 0, 1, 1, 1] * 80})
+    rows["x"] = np.random.default_rng(0).normal(size=400).round(2)
     with pytest.raises(UserError, match="OpenMP"):
         fedbenefit.decide(rows, client="site", label="y")
     with pytest.raises(UserError, match="OpenMP"):

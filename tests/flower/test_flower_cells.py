@@ -101,7 +101,7 @@ def test_a_run_goes_on_without_an_absent_site(folder, tmp_path, monkeypatch):
     assert main([*words, "--insecure", "--superlink", "127.0.0.1:1", "--allow-absent"]) == 0
     assert jobs[0].policy.allow_absent
 
-    came = SimpleNamespace(absent=["west"], ask=ask)
+    came = SimpleNamespace(absent=["west"], ask=lambda *asked: ask(*asked[:2]))
     monkeypatch.setattr(server_app, "ConnectedNodes", lambda *_: came)
     server_app._work(replace(jobs[0], task=replace(jobs[0].task, study=content)), None, tmp_path)
     assert "'west' never connected" in (tmp_path / PROGRESS).read_text()

@@ -10,7 +10,7 @@ from fedbenefit.config.loading import merge, validate
 from fedbenefit.config.study import Study
 from fedbenefit.config.sweep import FIXED_KEYS
 from fedbenefit.core.errors import UserError
-from fedbenefit.core.files import slug
+from fedbenefit.core.names import slug
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fedbenefit.core.files import slug
+from fedbenefit.core.names import slug
 
 NONE = "none"
 OWN = "own"

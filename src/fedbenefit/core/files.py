@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -39,14 +38,6 @@ def write_text(path: StrPath, text: str) -> None:
 def sha256(path: StrPath) -> str:
     with Path(path).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def slug(name: str) -> str:
-    """A stand-in for any name that is safe in paths and wildcards. Distinct names stay distinct."""
-    if re.fullmatch(r"[A-Za-z0-9_]{1,40}", name):
-        return name
-    readable = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:30]
-    return f"{readable}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 def write_json(path: StrPath, content: Mapping[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """Comparing names and values, and listing them for a reader. Light enough for the Snakefile."""
 
+import hashlib
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -53,3 +54,11 @@ def listed(
     if len(values) > most:
         shown.append(f"{len(values) - most:,} more")
     return " and ".join(filter(None, [separator.join(shown[:-1]), *shown[-1:]]))
+
+
+def slug(name: str) -> str:
+    """A stand-in for any name that is safe in paths and wildcards. Distinct names stay distinct."""
+    if re.fullmatch(r"[A-Za-z0-9_]{1,40}", name):
+        return name
+    readable = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:30]
+    return f"{readable}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fedbenefit.core.errors import UserError, suggest
-from fedbenefit.core.files import slug
+from fedbenefit.core.names import slug
 
 
 def file_of(reference: str) -> Path | None:

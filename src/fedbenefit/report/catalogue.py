@@ -6,7 +6,7 @@ from functools import partial
 
 from fedbenefit.config.states import FURTHER_TASKS, PAPER_TASKS
 from fedbenefit.core.errors import UserError
-from fedbenefit.core.files import slug
+from fedbenefit.core.names import slug
 
 
 @dataclass(frozen=True)

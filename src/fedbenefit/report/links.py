@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from fedbenefit.core.files import slug
+from fedbenefit.core.names import slug
 
 _UNSAFE = re.compile(
     r'[<>:"/\\|?*]|^[. ]|[. ]$|^$|^(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)', re.IGNORECASE

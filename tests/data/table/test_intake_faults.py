@@ -118,7 +118,7 @@ def test_a_model_tells_kept_spellings_apart():
 def test_a_node_keeps_the_spellings_of_a_declared_category(tmp_path):
     site = NodeConfig(client="A", data=str(as_csv(tmp_path, coded(SPELLINGS[0]))))
     file = OwnFile(site, {"label": "ill", "category": ["code"]})
-    config = SimpleNamespace(kinds={"code": "category"}, attributes=[])
+    config = SimpleNamespace(kinds={"code": "category"}, attributes=[], reported_groups=[])
     assert list(file.read_for(config).rows.code.cat.categories) == SPELLINGS[0]
 
 

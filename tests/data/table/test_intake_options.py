@@ -130,7 +130,8 @@ def test_no_person_straddles_a_split(seed):
 
 
 def test_the_verdicts_are_printed_as_a_table(capsys):
-    figures = {"alone": 0.7, "joined": 0.75, "gain": 0.05, "low": 0.02, "high": 0.08}
+    figures = {"alone": 0.7, "joined": 0.75, "chance_better": 0.98}
+    figures |= {"expected_gain": 0.05, "expected_low": 0.02, "expected_high": 0.08}
     sites = [
         {"client": "NA", "n": 1200, "measure": "accuracy", "verdict": "join", **figures},
         {"client": "b", "n": 3, "measure": "accuracy", "verdict": "no_verdict"},
@@ -138,4 +139,5 @@ def test_the_verdicts_are_printed_as_a_table(capsys):
     write_table(pd.DataFrame(sites), Path("tables/decision.csv"))
     print_decision(Path())
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert lines[-2:] == ["NA 1,200 0.700 0.750 +0.050 +0.020 to +0.080 join", "b 3 no verdict"]
+    assert "NA 1,200 0.700 0.750 +0.050 +0.020 to +0.080 98% join" in lines
+    assert "b 3 no verdict" in lines

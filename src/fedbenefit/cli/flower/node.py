@@ -57,7 +57,7 @@ def add_command(commands: Any) -> None:
 
 
 def node_config_of(options: argparse.Namespace) -> Any:
-    from fedbenefit.core.files import slug
+    from fedbenefit.core.names import slug
     from fedbenefit.flower.node_config import DEFAULT_MAX_ROUNDS, READ_FLAGS, NodeConfig
 
     if options.private and not (options.out or options.dry_run):
@@ -113,7 +113,7 @@ def _dry_run(options: argparse.Namespace) -> int:
 
 
 def _node(options: argparse.Namespace) -> int:
-    from fedbenefit.core.files import slug
+    from fedbenefit.core.names import slug
     from fedbenefit.flower.programs import Address, supernode_command
     from fedbenefit.methods.registry import method_class
 
