@@ -65,7 +65,7 @@ def fit_constants(cases: Sequence[Case]) -> Constants:
         return Estimate(*np.transpose([astuple(estimate) for estimate in estimates]))
 
     each = [case.trial.assessment.evidence.model_based for case in cases]
-    numbers = ("gain_if_right", "gain_per_beta", "sampling_error", "is_number")
+    numbers = ("gain_if_right", "gain_per_beta", "sampling_error", "is_squared_error")
     own = ModelBasedGain(
         **{name: np.array([getattr(gain, name) for gain in each]) for name in numbers},
         beta=stacked(gain.beta for gain in each),
@@ -80,7 +80,7 @@ def fit_constants(cases: Sequence[Case]) -> Constants:
 
     def loss(logarithms: np.ndarray) -> float:
         error, scale = errors(np.exp(logarithms))
-        return -stats.t.logpdf(error, DEGREES_OF_FREEDOM, scale=scale)[~own.is_number].mean()
+        return -stats.t.logpdf(error, DEGREES_OF_FREEDOM, scale=scale)[~own.is_squared_error].mean()
 
     def widened(values: np.ndarray, which: list[int], among: np.ndarray) -> np.ndarray:
         for _ in range(60):
@@ -92,8 +92,8 @@ def fit_constants(cases: Sequence[Case]) -> Constants:
 
     bounds = np.log(_BOUNDS)
     best = np.exp(minimize(loss, bounds.mean(1), bounds=bounds, method="Nelder-Mead").x)
-    values = widened(np.append(best, 1), [2, 3, 4], ~own.is_number)
-    values = widened(values, [5], own.is_number)
+    values = widened(np.append(best, 1), [2, 3, 4], ~own.is_squared_error)
+    values = widened(values, [5], own.is_squared_error)
     return Constants(*values.round(4).tolist())
 
 

@@ -29,12 +29,13 @@ from fedbenefit.core.parallel import one_thread
 from fedbenefit.data.columns import CLIENT, LABEL
 from fedbenefit.data.encoding import encode
 from fedbenefit.data.inputs import decision_config, stated_objectives
-from fedbenefit.decision import learners, trees
+from fedbenefit.decision import trees
 from fedbenefit.decision.cross_validation import CrossValidation
 from fedbenefit.decision.fairness import group_model
 from fedbenefit.decision.fairness.groups import choose_attribute
 from fedbenefit.decision.federation import disclosure, fit
 from fedbenefit.decision.goal import Goal
+from fedbenefit.decision.training_data import L2_PENALTIES
 from fedbenefit.pipeline.clients import LocalTables
 from fedbenefit.pipeline.decide import decide
 
@@ -88,7 +89,7 @@ def _local_fits(site: CrossValidation, offsets: list[np.ndarray]) -> None:
     params, rounds = trees.hyperparameters(site.family, len(y))
     for train in site.data.folds.train.T:
         test = ~train if (~train).any() else np.arange(1)
-        for penalty in learners.L2_PENALTIES:
+        for penalty in L2_PENALTIES:
             _ridge(penalty).fit(x[train], y[train]).decision_function(x[test])
             for offset in offsets:
                 x[test] @ _from_offset(x[train], y[train], offset[train], penalty)[:-1]

@@ -188,6 +188,8 @@ def trials(
         if not (federation := models[case]):
             continue
         assessed = assess(client, goal, federation, with_curve=case == "real" and size >= 100)
+        if "alone" not in assessed.models:  # Nobody was followed to the horizon.
+            continue
         scores, briers, aucs = [], [], []
         for side, saved in assessed.models.items():
             key = case if side == "joined" and case == "small federation" else side

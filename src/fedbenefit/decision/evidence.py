@@ -9,7 +9,7 @@ from fedbenefit.decision.federation.model import FederationModel
 from fedbenefit.decision.goal import Goal
 from fedbenefit.decision.inference import ONE_SIDED_Z, clustered_mean, gain_factor, score_z
 from fedbenefit.decision.learning_curve import LearningCurve
-from fedbenefit.decision.measures import Measure, Predictions
+from fedbenefit.decision.measures import Brier, Measure, Predictions
 from fedbenefit.decision.outcome import Outcome
 from fedbenefit.decision.results import Estimate
 
@@ -30,7 +30,7 @@ class ModelBasedGain:
     """The labels' estimate of β."""
     sampling_error: float
     """The order of the error in `gain_if_right`."""
-    is_number: bool = False
+    is_squared_error: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,10 +97,11 @@ def model_based_gain(
     step = joined.values - alone.values
     squared_step = float(outcome.average(step**2).mean()) + 1e-12
     excess = clustered_mean((outcome.values - joined.values) * step / squared_step, outcome)
-    spread = np.abs(if_joined) + np.abs(if_alone)
+    plain_gain = outcome.average(gains_if(outcome.values)).mean()
+    spread = (np.abs(if_joined) + np.abs(if_alone)) * measure.error_factor(plain_gain)
     people = outcome.size * outcome.n_people / len(outcome)
     return ModelBasedGain(
-        is_number=outcome.is_number,
+        is_squared_error=isinstance(measure, Brier),
         gain_if_right=float(outcome.average(if_joined).mean()),
         gain_per_beta=float(outcome.average(if_joined - if_alone).mean()),
         beta=Estimate.normal(1 + excess.value, excess.standard_error + 1e-6),

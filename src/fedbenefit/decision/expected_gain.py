@@ -32,8 +32,8 @@ class Constants:
     instability: float = 0.39
     floor: float = 0.003
     """An error that no number of rows removes, so the plain gain dominates at a large client."""
-    for_numbers: float = 1.5
-    """Widens the error of testing other fits for a number, whose squared errors have long tails."""
+    for_squares: float = 1.5
+    """Widens the error of testing other fits for squared errors, which have long tails."""
 
 
 FITTED = Constants()
@@ -53,10 +53,10 @@ class GainDistribution:
         return float(self.probabilities @ stdtr(DEGREES_OF_FREEDOM, z))
 
     def estimate(self) -> Estimate:
-        """The mean, with the central 95% interval."""
+        """The mean, with the central 95% interval. No measure can gain more than 1."""
         ends = np.min(self.means - 9 * self.scales), np.max(self.means + 9 * self.scales)
         low, high = (brentq(lambda x, p=p: self.below(x) - p, *ends) for p in (0.025, 0.975))
-        return Estimate(float(self.probabilities @ self.means), low, high)
+        return Estimate(*(min(float(x), 1.0) for x in (self.probabilities @ self.means, low, high)))
 
 
 def scenario_probabilities(evidence: Evidence) -> np.ndarray:
@@ -113,7 +113,7 @@ def combined_gain(
     noise = plain.standard_error**2
     share = model_error / (model_error + noise)
     common = (constants.sampling * own.sampling_error) ** 2 + constants.instability**2 * noise
-    widening = np.where(own.is_number, constants.for_numbers**2, 1)
+    widening = np.where(own.is_squared_error, constants.for_squares**2, 1)
     variance = (1 - share) ** 2 * (model_error + widening * common) + share**2 * noise
     means = np.atleast_1d(mean + share * (plain.value - mean))
     return GainDistribution(np.ones(1), means, _scale(np.atleast_1d(variance)))

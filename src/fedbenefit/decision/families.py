@@ -19,6 +19,7 @@ from fedbenefit.decision.outcome import Outcome, normalised, persons_of, weights
 
 _MAX_LOGIT = 40  # twice as much still has an exponential in single precision
 _RAW_VARIANCE = 4.0
+_MIN_DISPERSION = 1e-5  # the fits have single precision
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,10 @@ class Family(Loss):
             gram = gram.toarray()
         return gram - np.outer(column_sums, column_sums) / by_row.sum()
 
+    def dispersion(self, outcome: Outcome, raw: np.ndarray) -> float:
+        """What the loss is divided by to be a log likelihood at `raw`, by [repeat, row]."""
+        return 1.0
+
     def lightgbm_labels(self, values: np.ndarray) -> np.ndarray:
         return values
 
@@ -164,6 +169,11 @@ class Gaussian(Family):
 
     def effective_size(self, outcome: Outcome, usual_mean: float) -> float:
         return outcome.n_people
+
+    def dispersion(self, outcome: Outcome, raw: np.ndarray) -> float:
+        """The residual variance, as a share of the outcome's variance over all clients."""
+        share = 2 * outcome.average(self.loss(outcome.values, raw)).mean()
+        return max(float(share), _MIN_DISPERSION)
 
     def lightgbm_labels(self, values: np.ndarray) -> np.ndarray:
         return self.link(values)

@@ -52,7 +52,8 @@ def paired_gain(
     flagged, cleared = (measure.row_scores(np.arange(2), each, outcome.mean) for each in opposite)
     floor = max(float(np.sum((flagged - cleared) ** 2)), _MIN_FLOOR)
     differences = score_differences(measure, alone, joined, outcome)
-    return clustered_mean(differences, outcome, inflation, floor)
+    gain = clustered_mean(differences, outcome, inflation, floor)
+    return Estimate.normal(gain.value, gain.standard_error * measure.error_factor(gain.value))
 
 
 def brier_gain(alone: Predictions, joined: Predictions, outcome: Outcome) -> Estimate:

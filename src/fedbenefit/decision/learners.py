@@ -10,9 +10,8 @@ from fedbenefit.decision import trees
 from fedbenefit.decision.federation.model import FederationModel
 from fedbenefit.decision.survival import Poisson, exposures
 from fedbenefit.decision.terms import FederationLinear, OwnLinear, Term, Trees
-from fedbenefit.decision.training_data import TrainingData
+from fedbenefit.decision.training_data import L2_PENALTIES, TrainingData
 
-L2_PENALTIES = np.array([2.0, 15.0, 100.0, 1000.0])
 _INTERCEPT_STEPS = 8
 
 
@@ -120,8 +119,8 @@ def _ridge_path(data: TrainingData, start: np.ndarray | None = None, **options: 
     coefficients = data.solver.fit(
         data.family,
         data.outcome.values,
-        data.row_weights.repeat(len(L2_PENALTIES), 1),
-        np.tile(L2_PENALTIES, n_fits),
+        data.row_weights.repeat(len(L2_PENALTIES), 1) / data.dispersion,
+        np.tile(L2_PENALTIES, n_fits) / data.null_dispersion,
         start=None if start is None else start.reshape(len(start), -1),
         **options,
     )

@@ -9,9 +9,8 @@ import numpy as np
 from fedbenefit.decision.federation.model import FederationModel
 from fedbenefit.decision.goal import Goal
 from fedbenefit.decision.inference import clustered_mean
-from fedbenefit.decision.learners import L2_PENALTIES
 from fedbenefit.decision.measures import Predictions
-from fedbenefit.decision.training_data import TrainingData
+from fedbenefit.decision.training_data import L2_PENALTIES, TrainingData
 
 SIZES = (2, 4, 8, 16, 32, 64)
 _MIN_PEOPLE_TO_SAMPLE, _MOST_PEOPLE = 24, 5000
@@ -57,7 +56,7 @@ def learning_curve(
     offset: np.ndarray,
     rng: np.random.Generator,
 ) -> LearningCurve | None:
-    """Train alone on small samples, and test against the federation's model on the other rows.
+    """Give small samples the models of an untested client, and test those on the other rows.
 
     Neither side is held to a limit, as a client of that size cannot be.
     """
@@ -76,8 +75,14 @@ def learning_curve(
         return measure.row_scores(outcome.values, predictions, outcome.mean)
 
     reversed_offset = 2 * family.link(federation.base_rate) - offset
-    scenarios = np.array([offset, rng.permutation(offset), reversed_offset])
-    joined = row_scores(scenarios, measure.threshold(federation.base_rate))
+    scenarios = [offset, rng.permutation(offset), reversed_offset]
+
+    def joined_row_scores(raw: np.ndarray, sample: np.ndarray) -> np.ndarray:
+        own = outcome.take(sample)
+        raw = raw + federation.own_intercept(family, own, raw[sample])
+        base_rate = federation.expected_mean(own, family.inverse_link(raw[sample]))
+        return row_scores(raw, measure.threshold(base_rate))
+
     means, variances = [], []
     for size in (size for size in SIZES if 2 * size <= outcome.n_people):
         orders = [rng.permutation(outcome.persons.max() + 1) for _ in range(_SAMPLES)]
@@ -88,11 +93,13 @@ def learning_curve(
         thresholds = np.array([[goal.threshold(outcome.take(sample))] for sample in samples])
         alone, held_out = row_scores(raw, thresholds), ~samples * outcome.weights
         held_out /= held_out.sum(1, keepdims=True) + 1e-12
-        alone_scores, joined_scores = (alone * held_out).sum(1), joined @ held_out.T
+        joined = np.array([[joined_row_scores(raw, s) for s in samples] for raw in scenarios])
+        alone_scores, joined_scores = (alone * held_out).sum(1), (joined * held_out).sum(2)
         factors = measure.gain_factor(alone_scores, joined_scores)
         gains = (joined_scores - alone_scores) * factors  # by [scenario, sample]
-        differences = (joined - alone.mean(0)) * np.mean(factors)
-        errors = [clustered_mean(each[None], outcome).standard_error for each in differences]
+        differences = (joined - alone).mean(1) * np.mean(factors)
+        errors = np.array([clustered_mean(d[None], outcome).standard_error for d in differences])
+        errors *= measure.error_factor(gains.mean(1))
         means.append(gains.mean(1).round(4).tolist())
         variances.append((gains.var(1, ddof=1) + np.square(errors)).round(6).tolist())
     return LearningCurve(means, variances)

@@ -56,6 +56,10 @@ class Measure(ABC):
         """What the difference between two mean scores is multiplied by to give the gain."""
         return 1.0
 
+    def error_factor(self, gain: Any) -> Any:
+        """What corrects a standard error that takes `gain_factor` for a constant."""
+        return 1.0
+
     def score(self, outcome: Outcome, predictions: Predictions) -> Any:
         """The mean over the rows, with the predictions' other axes kept."""
         return outcome.average(self.row_scores(outcome.values, predictions, outcome.mean))
@@ -146,6 +150,10 @@ class RootMeanSquareError(Brier):
 
     def gain_factor(self, alone: Any, joined: Any) -> Any:
         return 1 / (np.sqrt(-alone) * (np.sqrt(-alone) + np.sqrt(-joined)) + 1e-300)
+
+    def error_factor(self, gain: Any) -> Any:
+        """The less is left of the error, the less its fall can vary (the delta method)."""
+        return np.minimum(1 - gain, 1)
 
 
 MEASURES: dict[str, type[Measure]] = {

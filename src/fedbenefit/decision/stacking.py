@@ -36,7 +36,7 @@ class Stack:
         self.candidates, self._family, self._y = candidates, data.family, data.outcome.values
         self._raw = np.dstack([candidate.out_of_fold for candidate in candidates])
         is_training = data.folds.of_row[:, None] != np.arange(data.folds.n_folds + 1)[:, None]
-        self._row_weights = is_training * data.outcome.weights
+        self._row_weights = is_training * data.outcome.weights / data.dispersion
         self.weights = stacking_weights(data.family, self._raw, self._y, self._row_weights, prior)
         """By [repeat, fold, candidate]. One more fold holds out no row."""
         self.final_weights = self.weights[:, -1].mean(0)

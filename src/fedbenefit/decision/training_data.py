@@ -14,6 +14,7 @@ from fedbenefit.decision.families import Family
 from fedbenefit.decision.outcome import Outcome
 from fedbenefit.decision.ridge import RidgeSolver
 
+L2_PENALTIES = np.array([2.0, 15.0, 100.0, 1000.0])
 SMALL = 150
 """A client with fewer rows gets ten folds, since each row counts, and no trees."""
 
@@ -62,6 +63,30 @@ class TrainingData:
     def row_weights(self) -> np.ndarray:
         """By [row, fit], with 0 for a held-out row."""
         return self.folds.train * self.outcome.weights.astype(np.float32)[:, None]
+
+    @cached_property
+    def null_dispersion(self) -> float:
+        """Of the model without inputs."""
+        null = self.family.link(np.full((1, len(self.outcome)), self.outcome.mean))
+        return self.family.dispersion(self.outcome, null)
+
+    @cached_property
+    def dispersion(self) -> float:
+        """Of a ridge regression's out-of-fold predictions. It is 1 unless the outcome is a number.
+
+        Precise outcomes outweigh a penalty sooner. Each fit uses the last estimate, until that
+        settles.
+        """
+        dispersion = self.null_dispersion
+        penalties = np.full(self.row_weights.shape[1], L2_PENALTIES[0] / self.null_dispersion)
+        while self.outcome.is_number:
+            weights = self.row_weights / dispersion
+            fits = self.solver.fit(self.family, self.outcome.values, weights, penalties)
+            raw = self.folds.out_of_fold(self.solver.raw_predictions(fits))
+            dispersion, last = self.family.dispersion(self.outcome, raw), dispersion
+            if not dispersion < last / 2:
+                return min(dispersion, last)
+        return dispersion
 
 
 def own_encoding(rows: pd.DataFrame, kinds: Mapping[str, str]) -> Encoding:

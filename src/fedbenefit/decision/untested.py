@@ -1,18 +1,15 @@
 """Models that are saved without cross-validation: a very small client's, and the federation's."""
 
 import numpy as np
-from scipy.optimize import brentq
 
 from fedbenefit.data.encoding import encode
 from fedbenefit.decision.cross_validation import CrossValidation
-from fedbenefit.decision.federation.intercept import PRIOR_VARIANCE
 from fedbenefit.decision.federation.model import FederationModel
 from fedbenefit.decision.goal import Goal
-from fedbenefit.decision.learners import L2_PENALTIES
 from fedbenefit.decision.model import SavedModel, SiteModel
 from fedbenefit.decision.ridge import RidgeSolver
 from fedbenefit.decision.terms import FederationLinear, OwnLinear
-from fedbenefit.decision.training_data import own_encoding
+from fedbenefit.decision.training_data import L2_PENALTIES, own_encoding
 
 
 def untested_models(
@@ -59,14 +56,6 @@ def _alone(client: CrossValidation, goal: Goal) -> SavedModel:
 def _joined(client: CrossValidation, goal: Goal, federation: FederationModel) -> SavedModel:
     """The federation's model, with the posterior mode of the client's own intercept."""
     outcome, offset, family = client.outcome, client.offset(federation), goal.family
-    # Without a test, nothing else corrects the level at a client that is unlike the others.
-    variance = federation.intercept_variance + PRIOR_VARIANCE
-
-    def gradient(shift: float) -> float:
-        by_row = family.gradient_hessian(outcome.values, offset + shift)[0]
-        return float(by_row @ outcome.weights + shift / variance)
-
-    reach = abs(gradient(0)) * variance + 1
-    shift = brentq(gradient, -reach, reach, xtol=1e-6)
+    shift = federation.own_intercept(family, outcome, offset)
     base_rate = federation.expected_mean(outcome, family.inverse_link(offset + shift))
     return federation_as_saved(federation, goal, shift, base_rate)
