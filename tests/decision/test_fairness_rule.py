@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from decision_cases import KINDS, client_of
 
+from fedbenefit.core.models import restore
 from fedbenefit.data.columns import LABEL
 from fedbenefit.data.encoding import encode
 from fedbenefit.decision.assessment import assess
@@ -106,3 +107,18 @@ def test_a_saved_model_is_as_sure_of_a_rare_group_as_the_folds_that_tuned_its_ru
     constraint = client_of(rows, kinds=KINDS | {"title": "category"}).constraint(goal)
     tuned = constraint.probabilities.out_of_fold[:, -35:].mean((0, 1))
     np.testing.assert_allclose(constraint.probabilities.fitted[-35:].mean(0), tuned, atol=0.04)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_blind_rule_neither_flags_a_negligible_risk_nor_clears_a_near_certain_one(seed):
+    rng = np.random.default_rng(seed)
+    is_male = rng.random(3300) < 0.5
+    rows = pd.DataFrame({"skill": rng.normal(1.1 * is_male), "hours": rng.normal(size=3300)})
+    rows["sex"] = np.where(is_male, "m", "f")
+    rows[LABEL] = (rng.logistic(2 * rows["skill"] - 1.1) > 0) * 1
+    site = client_of(rows[:300], kinds={"skill": "number", "hours": "number"})
+    saved = assess(site, Goal(limit=0.05), None).models["alone"]
+    model, inputs = restore(*saved.model.stored(0), 0), encode(rows[300:], saved.encoding)
+    risk, flagged = model.risk(inputs), model.decide(inputs) > 0
+    assert np.mean(flagged != (risk > 0.5)) > 0.05
+    assert not flagged[risk < 0.1].any() and flagged[risk > 0.9].all()

@@ -144,6 +144,43 @@ def test_small_clients_gain_on_a_number_as_much_as_they_are_told():
     assert large.alone.score == pytest.approx(30, rel=0.1) and sum(covered) >= 7
 
 
+def decided_on_a_line(noise, level_spread):
+    """Sites of 300 to 8 rows with a linear outcome, and each one's true errors on new rows."""
+    from sklearn.linear_model import LinearRegression
+
+    rng, sizes = np.random.default_rng(0), [300, 100, 60, 30, 8]
+    inputs = pd.DataFrame(rng.normal(size=(2500, 3)), columns=list("abc"))
+    y = (inputs @ [1, 0.5, -0.7] + rng.normal(0, noise, len(inputs))).to_numpy()
+    site, levels = np.arange(5).repeat(sizes), level_spread * np.array([0, 1, -1, 0.5, -0.7])
+    rows = inputs[: len(site)].assign(**{LABEL: y[: len(site)] + levels[site]})
+    config = replace(NUMBER, attributes=[], kinds=dict.fromkeys("abc", "number"))
+    decision = decide(LocalTables("data", rows.assign(**{CLIENT: site.astype(str)})), config, {})
+    for name, assessed in decision.clients.items():
+        own, new = rows[site == int(name)], inputs[500:]
+        predictions = [m.model.risk(encode(new, m.encoding)) for m in assessed.models.values()]
+        predictions.append(LinearRegression().fit(own[list("abc")], own[LABEL]).predict(new))
+        yield assessed, np.sqrt(((y[500:] + levels[int(name)] - predictions) ** 2).mean(1))
+
+
+def test_a_precise_number_is_fitted_alone_about_as_well_as_by_least_squares():
+    for assessed, (alone, _, least_squares) in decided_on_a_line(noise=0.02, level_spread=0):
+        assert assessed.result.expected_gain.high <= 1 and not assessed.findings
+        if assessed.result.n >= 60:
+            assert alone < 1.15 * least_squares and assessed.result.verdict != "join"
+
+
+def test_a_number_that_the_inputs_give_exactly_gets_a_finding():
+    largest, _ = next(decided_on_a_line(noise=0, level_spread=0))
+    assert [finding.check for finding in largest.findings] == ["leaked_label"]
+
+
+def test_sites_at_very_different_levels_still_gain_from_each_others_slopes():
+    for assessed, (alone, joined, _) in decided_on_a_line(noise=1, level_spread=20):
+        assert joined < 1.2 and assessed.result.verdict != "stay"
+    smallest = assessed.result.expected_gain
+    assert smallest.value > 0 and smallest.low < 1 - joined / alone < smallest.high
+
+
 def test_the_measures_are_the_usual_ones():
     from sklearn.metrics import brier_score_loss, confusion_matrix, root_mean_squared_error
 

@@ -30,6 +30,7 @@ from fedbenefit.decision.validation.records import Validation
 MIN_TESTED, MIN_TESTED_PER_CLASS = 15, 3
 """Cross-validation needs this many."""
 _REVERSED_Z = -4
+_EXACT_FIT = 1e-4  # 1 − R²
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def assess(
         else None,
         obstacle="" if federation else "no_federation",
     )
-    findings, models = [], {"alone": alone.saved}
+    findings, models = _exact_fit(client), {"alone": alone.saved}
     if federation and evidence:
         pair = alone.predictions, joined.predictions
         result = replace(
@@ -144,6 +145,19 @@ def assess(
             curves += _curve(side, model, gaps, goal)
     shared = SharedEvidence.of(evidence) if evidence else None
     return Assessment(result, rates, curves, models, findings, evidence, shared)
+
+
+def _exact_fit(client: CrossValidation) -> list[Finding]:
+    if client.data.dispersion > _EXACT_FIT * client.data.null_dispersion:
+        return []
+    return [
+        Finding(
+            check="leaked_label",
+            problem="The inputs give the outcome almost exactly, so any gain is negligible.",
+            remedy="If the outcome was worked out from some columns, leave those out.",
+            client=client.name,
+        )
+    ]
 
 
 def _gain(client: CrossValidation, goal: Goal, federation: FederationModel | None) -> Estimate:

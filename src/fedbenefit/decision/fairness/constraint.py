@@ -10,6 +10,7 @@ from fedbenefit.decision.fairness.group_model import fit_group_model
 from fedbenefit.decision.fairness.groups import ComparedGroups
 from fedbenefit.decision.fairness.rule import (
     FairnessRule,
+    RiskRange,
     cell_probabilities,
     known_groups,
     predicted_groups,
@@ -78,14 +79,17 @@ class Constraint:
             in_cell = cell_probabilities(risk, self.probabilities.out_of_fold[repeat])
             threshold = float(thresholds[repeat, fold])
             shifts = self._tune(risk, threshold, in_cell, ~test, limits)
-            decisions[:, repeat, test] = risk[test] - shifts @ in_cell[test].T > threshold
+            by_row = shifts @ in_cell[test].T * self._risk_range(threshold).holds(risk[test])
+            decisions[:, repeat, test] = risk[test] - by_row > threshold
             if fold == folds.n_folds:
                 on_all_rows.append(shifts[0])
         shift, fitted = np.mean(on_all_rows, 0), stack.fitted()
+        threshold = float(thresholds[:, -1].mean())
         row_shifts = cell_probabilities(fitted, self.probabilities.fitted) @ shift
+        row_shifts *= self._risk_range(threshold).holds(fitted)
         changed = np.mean(decisions[0] != unconstrained)
-        scale = self._scale(fitted, float(thresholds[:, -1].mean()), row_shifts, changed)
-        rule = self._rule(scale * shift)
+        scale = self._scale(fitted, threshold, row_shifts, changed)
+        rule = self._rule(scale * shift, threshold)
         return ConstrainedDecisions(decisions[0], decisions[1:], rule, scale * row_shifts)
 
     def rule_for(self, risk: np.ndarray) -> FairnessRule | None:
@@ -93,7 +97,7 @@ class Constraint:
         in_cell = cell_probabilities(risk, self.probabilities.out_of_fold[0])
         all_rows = np.ones(len(risk), bool)
         threshold, limits = self.goal.threshold(self.outcome), [self.goal.limit or 0.0]
-        return self._rule(self._tune(risk, threshold, in_cell, all_rows, limits)[0])
+        return self._rule(self._tune(risk, threshold, in_cell, all_rows, limits)[0], threshold)
 
     def _tune(
         self,
@@ -132,9 +136,13 @@ class Constraint:
         chosen = best[np.abs(_SCALES[best] - 1).argmin()]
         return float(_SCALES[chosen]) if flips[chosen].any() or _SCALES[chosen] == 1 else 0.0
 
-    def _rule(self, shift: np.ndarray) -> FairnessRule | None:
+    def _risk_range(self, threshold: float) -> RiskRange:
+        return RiskRange.around(threshold, blind=not self.goal.attribute_at_decision)
+
+    def _rule(self, shift: np.ndarray, threshold: float) -> FairnessRule | None:
         if not shift.any():
             return None
         if self.probabilities.coefficients is None:
             return FairnessRule(shift, attribute=self.groups.attribute, groups=self.groups.names)
-        return FairnessRule(shift, group_model=self.probabilities.coefficients)
+        risk_range = self._risk_range(threshold)
+        return FairnessRule(shift, self.probabilities.coefficients, risk_range=risk_range)

@@ -9,6 +9,27 @@ import numpy as np
 from fedbenefit.core.networks import sigmoid
 from fedbenefit.core.rows import Inputs
 
+_MAX_ODDS_RATIO = 9.0
+
+
+@dataclass(frozen=True)
+class RiskRange:
+    """The risks at which a rule may change a decision."""
+
+    low: float = 0.0
+    high: float = 1.0
+
+    @classmethod
+    def around(cls, threshold: float, *, blind: bool) -> Self:
+        """A guess at someone's group must not flag them at a negligible risk, or the reverse."""
+        if not blind:
+            return cls()
+        odds = threshold / (1 - threshold) * np.array([1 / _MAX_ODDS_RATIO, _MAX_ODDS_RATIO])
+        return cls(*(odds / (1 + odds)).tolist())
+
+    def holds(self, risk: np.ndarray) -> np.ndarray:
+        return (self.low <= risk) & (risk <= self.high)
+
 
 @dataclass(frozen=True, eq=False)
 class FairnessRule:
@@ -20,6 +41,7 @@ class FairnessRule:
     """For a blind rule: the coefficients for `predicted_groups`."""
     attribute: str = ""
     groups: list[str] = field(default_factory=list)
+    risk_range: RiskRange = RiskRange()
 
     def row_shifts(self, risk: np.ndarray, inputs: Inputs, codes: np.ndarray | None) -> np.ndarray:
         """`codes` has each row's place in `groups`, if the rule reads it."""
@@ -27,17 +49,20 @@ class FairnessRule:
             probabilities = known_groups(codes, len(self.threshold_shift) // 2)
         else:
             probabilities = predicted_groups(inputs, self.group_model)
-        return cell_probabilities(risk, probabilities) @ self.threshold_shift
+        shifts = cell_probabilities(risk, probabilities) @ self.threshold_shift
+        return shifts * self.risk_range.holds(risk)
 
     def parts(self) -> dict[str, Any]:
         arrays = {"tilt": self.threshold_shift, "group_weights": self.group_model}
-        return {**arrays, "attribute": self.attribute, "groups": self.groups}
+        names = {"attribute": self.attribute, "groups": self.groups}
+        return {**arrays, **names, "risk_range": vars(self.risk_range)}
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, Any]) -> Self | None:
         if not np.any(parts.get("tilt", ())):
             return None
-        return cls(parts["tilt"], parts["group_weights"], parts["attribute"], parts["groups"])
+        stored = (parts[key] for key in ("tilt", "group_weights", "attribute", "groups"))
+        return cls(*stored, risk_range=RiskRange(**parts.get("risk_range", {})))
 
 
 def cell_probabilities(risk: np.ndarray, of_groups: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from fedbenefit.core.networks import sigmoid
+from fedbenefit.decision.fairness.rule import RiskRange
 
 _BLIND_BUDGET, _AWARE_BUDGET = 0.5, 0.9
 _MODEL_ERROR = 0.05  # a typical error in a gap that is worked out from the groups' probabilities
@@ -57,6 +58,7 @@ def threshold_shifts(problem: ThresholdProblem, limits: Sequence[float]) -> np.n
     # sharper with more rows, and near a threshold where risks lie close together.
     bandwidth = 0.2 * threshold * (1 - threshold) * min(1, np.sqrt(600 / len(risk)))
     margin, w = (risk - threshold) / bandwidth, in_cell @ contrasts.T / bandwidth
+    w *= RiskRange.around(threshold, blind=problem.blind).holds(risk)[:, None]
     direction = np.sign(row_contrasts @ sigmoid(margin))
     if len(contrasts) > 1:
         direction = _direction(margin, w, row_contrasts, limits[0])
