@@ -33,7 +33,7 @@ from fedbenefit.decision.results import ClientResult, Estimate
 from fedbenefit.decision.verdicts import with_verdict
 
 # The lower bounds keep the labels' check on β, and a large site's plain gain, at work.
-_BOUNDS = [(0.5, 1.5), (0.1, 1), (0.1, 2), (0.1, 1), (0.003, 0.02)]
+_BOUNDS = [(0.5, 1.5), (0.1, 1), (0.1, 1), (0.003, 0.02)]
 _MAX_PEERS = 20
 
 
@@ -65,7 +65,7 @@ def fit_constants(cases: Sequence[Case]) -> Constants:
         return Estimate(*np.transpose([astuple(estimate) for estimate in estimates]))
 
     each = [case.trial.assessment.evidence.model_based for case in cases]
-    numbers = ("gain_if_right", "gain_per_beta", "sampling_error", "is_squared_error")
+    numbers = ("gain_if_right", "gain_per_beta", "is_squared_error")
     own = ModelBasedGain(
         **{name: np.array([getattr(gain, name) for gain in each]) for name in numbers},
         beta=stacked(gain.beta for gain in each),
@@ -92,8 +92,8 @@ def fit_constants(cases: Sequence[Case]) -> Constants:
 
     bounds = np.log(_BOUNDS)
     best = np.exp(minimize(loss, bounds.mean(1), bounds=bounds, method="Nelder-Mead").x)
-    values = widened(np.append(best, 1), [2, 3, 4], ~own.is_squared_error)
-    values = widened(values, [5], own.is_squared_error)
+    values = widened(np.append(best, 1), [2, 3], ~own.is_squared_error)
+    values = widened(values, [4], own.is_squared_error)
     return Constants(*values.round(4).tolist())
 
 

@@ -16,10 +16,10 @@ from fedbenefit.decision.assessment import assess
 from fedbenefit.decision.families import Binomial
 from fedbenefit.decision.federation.model import FederationModel
 from fedbenefit.decision.goal import Goal
-from fedbenefit.decision.training_data import L2_PENALTIES
 from fedbenefit.decision.metrics import auc
 from fedbenefit.decision.ridge import RidgeSolver
 from fedbenefit.decision.stacking import stacking_weights
+from fedbenefit.decision.training_data import L2_PENALTIES
 
 
 @pytest.fixture(scope="module")

@@ -73,7 +73,6 @@ def test_the_first_rule_that_applies_gives_the_verdict(changes, verdict, words):
             gain_if_right=row["if_right"],
             gain_per_beta=2 * row["if_right"],
             beta=Estimate.normal(1, 0.3),
-            sampling_error=0.005,
         )
     evidence = Evidence(
         log_likelihoods=row["log_likelihoods"],
@@ -88,9 +87,7 @@ def test_the_first_rule_that_applies_gives_the_verdict(changes, verdict, words):
 
 
 def test_a_large_clients_expected_gain_is_its_plain_gain():
-    own = ModelBasedGain(
-        gain_if_right=0.02, gain_per_beta=0.04, beta=Estimate.normal(1, 0.01), sampling_error=1e-4
-    )
+    own = ModelBasedGain(gain_if_right=0.02, gain_per_beta=0.04, beta=Estimate.normal(1, 0.01))
     evidence = Evidence(log_likelihoods=[], federation_z=9, effective_size=1e6, model_based=own)
     plain = Estimate.normal(-0.01, 0.0003)
     expected = gain_distribution(evidence, plain, Borrowed()).estimate()

@@ -28,8 +28,6 @@ class ModelBasedGain:
     """How the gain grows with β, if the true risk is A + β (J − A)."""
     beta: Estimate
     """The labels' estimate of β."""
-    sampling_error: float
-    """The order of the error in `gain_if_right`."""
     is_squared_error: bool = False
 
 
@@ -97,13 +95,9 @@ def model_based_gain(
     step = joined.values - alone.values
     squared_step = float(outcome.average(step**2).mean()) + 1e-12
     excess = clustered_mean((outcome.values - joined.values) * step / squared_step, outcome)
-    plain_gain = outcome.average(gains_if(outcome.values)).mean()
-    spread = (np.abs(if_joined) + np.abs(if_alone)) * measure.error_factor(plain_gain)
-    people = outcome.size * outcome.n_people / len(outcome)
     return ModelBasedGain(
         is_squared_error=isinstance(measure, Brier),
         gain_if_right=float(outcome.average(if_joined).mean()),
         gain_per_beta=float(outcome.average(if_joined - if_alone).mean()),
         beta=Estimate.normal(1 + excess.value, excess.standard_error + 1e-6),
-        sampling_error=float(np.sqrt(outcome.average(spread**2).mean() / people)),
     )

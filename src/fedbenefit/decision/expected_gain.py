@@ -25,15 +25,14 @@ _SCENARIO_PRIOR = (0.8, 0.15, 0.05)
 class Constants:
     """benchmarks/calibration.py fits these, and judges each data set with the others' fit."""
 
-    beta_mean: float = 0.94
+    beta_mean: float = 0.92
     beta_sd: float = 0.1
-    sampling: float = 0.79
-    """With `instability`, it scales the error of testing other fits than those that are saved."""
-    instability: float = 0.39
+    instability: float = 0.47
+    """The error of testing other fits than those that are saved, in plain standard errors."""
     floor: float = 0.003
     """An error that no number of rows removes, so the plain gain dominates at a large client."""
-    for_squares: float = 1.5
-    """Widens the error of testing other fits for squared errors, which have long tails."""
+    for_squares: float = 1.9
+    """Multiplies `instability` for a measure of squared errors."""
 
 
 FITTED = Constants()
@@ -112,9 +111,8 @@ def combined_gain(
     # The plain gain can correct only the model's error. It shares the error of testing other fits.
     noise = plain.standard_error**2
     share = model_error / (model_error + noise)
-    common = (constants.sampling * own.sampling_error) ** 2 + constants.instability**2 * noise
-    widening = np.where(own.is_squared_error, constants.for_squares**2, 1)
-    variance = (1 - share) ** 2 * (model_error + widening * common) + share**2 * noise
+    instability = constants.instability * np.where(own.is_squared_error, constants.for_squares, 1)
+    variance = (1 - share) ** 2 * (model_error + instability**2 * noise) + share**2 * noise
     means = np.atleast_1d(mean + share * (plain.value - mean))
     return GainDistribution(np.ones(1), means, _scale(np.atleast_1d(variance)))
 

@@ -41,7 +41,8 @@ class FederationModel:
         variance = self.intercept_variance + PRIOR_VARIANCE
         if outcome.is_number:
             at_own_level = offset + family.link(outcome.mean) - outcome.average(offset)
-            variance /= min(family.dispersion(outcome, at_own_level) + 1 / outcome.size, 1)
+            # Very few rows understate the residual variance, and one row shows none.
+            variance /= min(family.dispersion(outcome, at_own_level) + outcome.size**-2, 1)
 
         def gradient(shift: float) -> float:
             by_row = family.gradient_hessian(outcome.values, offset + shift)[0]
