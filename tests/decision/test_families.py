@@ -175,10 +175,12 @@ def test_a_number_that_the_inputs_give_exactly_gets_a_finding():
 
 
 def test_sites_at_very_different_levels_still_gain_from_each_others_slopes():
-    for assessed, (alone, joined, _) in decided_on_a_line(noise=1, level_spread=20):
+    sites = list(decided_on_a_line(noise=1, level_spread=20))
+    for assessed, (_, joined, _) in sites:
         assert joined < 1.2 and assessed.result.verdict != "stay"
-    smallest = assessed.result.expected_gain
-    assert smallest.value > 0 and smallest.low < 1 - joined / alone < smallest.high
+    untested, (alone, joined, _) = sites[-1]
+    gain = untested.result.expected_gain
+    assert gain.value > 0 and gain.low < 1 - joined / alone < gain.high
 
 
 def test_the_measures_are_the_usual_ones():
