@@ -21,6 +21,7 @@ from pydantic import BaseModel
 
 import fedbenefit
 from fedbenefit.cli import build_parser
+from fedbenefit.config.federation import Federation
 from fedbenefit.config.loading import read_yaml
 from fedbenefit.config.study import Study
 from fedbenefit.methods.registry import BUILT_IN, method_class
@@ -76,6 +77,7 @@ def commands_page() -> Iterator[str]:
             yield textwrap.fill(
                 f"As for {link}: {', '.join(flags)}.", width=100, break_on_hyphens=False
             )
+        yield textwrap.fill(command.epilog or "", width=100, break_on_hyphens=False)
 
 
 def commands(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
@@ -122,6 +124,10 @@ def keys_page() -> Iterator[str]:
     for heading, listed in by_heading.items():
         yield f"## {heading}"
         yield table(["Key", "Default", "Meaning"], listed)
+    yield "## The file of `flower run`"
+    yield inspect.cleandoc(Federation.__doc__).partition("\n\n")[2]
+    own = inspect.get_annotations(Federation)
+    yield table(["Further key", "Meaning"], [(f"`{k}`", meaning(Federation, k)) for k in own])
     yield "## Built-in studies"
     yield "`fedbenefit run NAME` runs one of these files in `studies/`. `paper` is `config.yaml`."
     yield table(["Name", "What it is"], map(study_summary, sorted(ROOT.glob("studies/*.yaml"))))

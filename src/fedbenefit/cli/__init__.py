@@ -85,6 +85,11 @@ def _add_run(commands: Any) -> None:
         usage="%(prog)s STUDY [--cores N] [--mirror M] [Snakemake's targets and options]",
         description="Run a study in this folder, or go on with one that was stopped. "
         "The results go to results/<name>/.",
+        epilog="It shows a progress bar, which displaces any `logger` in your profile. To see "
+        "Snakemake's own output, pass an option such as `--dry-run`, `--verbose` or `--logger "
+        "NAME`. It ends with each site's answer, or, of more than 50 sites, with the ten that gain "
+        "most and least. The exit code is 0 on success, 1 for bad input or a failed job, and 2 for "
+        "a malformed command.",
     )
     parser.add_argument(
         "study",

@@ -13,6 +13,10 @@ def add_command(commands: Any) -> None:
         help="set two result folders side by side",
         description="Show the settings that differ, the summary by method and each site's "
         "decision, for two result folders. Nothing is trained.",
+        epilog="Rows are matched by dataset, run and site. Two folders with one dataset each match "
+        "whatever its name. `B - A` has no interval, because two studies need not share their test "
+        "rows, and is empty where they use different fairness notions or measures. A note says "
+        "what a folder lacks: one saved from Python or by Flower has no settings to compare.",
     )
     parser.add_argument("first", metavar="FOLDER", help="a result folder, shown as A")
     parser.add_argument("second", metavar="FOLDER", help="another, shown as B")

@@ -24,6 +24,8 @@ def add_command(commands: Any) -> None:
         description="Write a CSV file with one row for each row of DATA, in the same order: "
         "its line in DATA, its risk, and the decision (1 for the positive label, else 0). "
         "A model of a number writes its prediction instead.",
+        epilog="DATA needs the model's columns. `--missing` and `--same` add to those of the "
+        "model's study.",
     )
     add = parser.add_argument
     add("model", metavar="MODEL", help="a site's alone.npz or joined.npz, or a file under runs/")

@@ -18,9 +18,9 @@ class Step(Section):
     remove: Unit = 0
     """Share of the matching rows to remove."""
     where: dict[str, list[int]] = {}
-    """Codes to match, by column or `label`."""
+    """By feature or `label`, the codes to match. A row must meet every condition."""
     cap: bool = False
-    """`true`, in place of `remove` and `where`."""
+    """`true`, in place of `remove` and `where`, keeps at most `acs.max_rows` rows."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -40,9 +40,12 @@ class OwnTask(Section):
     """A `folktables.BasicProblem`, as `file.py:Name` or `folktables:Name`."""
 
     use: str
-    """A `folktables.BasicProblem`, as `FILE.py:Name` or `folktables:Name`."""
+    """A `folktables.BasicProblem`, as `FILE.py:Name`, or one of folktables' own, as
+    `folktables:ACSIncome`."""
     numbers: list[str] = []
-    """Further features that are amounts and not codes."""
+    """Further features that are amounts, and so are standardised. Age, hours, weeks worked, travel
+    time, the poverty ratio and the kinds of income always are. All other features are one-hot. A
+    missing value becomes 0."""
 
     @model_validator(mode="after")
     def _names_a_problem(self) -> Self:
@@ -60,7 +63,8 @@ class Acs(Section):
     horizon: Literal["1-Year", "5-Year"]
     """`1-Year` or `5-Year`."""
     adjust_income: bool
-    """Whether the incomes of a 5-Year file are put in its last year's dollars. `false` gives
+    """A 5-Year file gives each income in the dollars of its own year. This converts `PINCP` to the
+    last year's with the file's `ADJINC`, which is tested on made-up files only. `false` gives
     folktables' numbers. 1-Year files are never adjusted."""
     groups: dict[str, list[str]]
     """The states of each group, by postal code; each is a client. `B: []` empties a group."""

@@ -92,11 +92,15 @@ class Partition(Section):
     """How one table is divided into clients: evenly, or by a Dirichlet draw on `by`."""
 
     clients: Annotated[int, Field(ge=2, le=1000)]
-    """How many clients, from 2 to 1,000."""
+    """How many clients, from 2 to 1,000. The draw follows `seed`, and is repeated until each has
+    ten people. A folder's files are pooled first."""
     by: Annotated[str, Field(min_length=1)] | None = None
-    """The label's column or an attribute, for a Dirichlet draw. `null` divides the rows evenly."""
+    """The label's column or an attribute. Each of its groups is shared out by its own Dirichlet
+    draw. A person's rows stay at one client, in the group of the first row. `null` divides the rows
+    evenly."""
     alpha: Annotated[float, Field(gt=0, le=1e6)] = 0.5
-    """The concentration of that draw: 0.5 by default."""
+    """The concentration of that draw: 0.5 by default. A smaller one makes the clients less alike,
+    in size too."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

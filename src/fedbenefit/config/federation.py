@@ -51,11 +51,32 @@ _Entry = Annotated[_Number | _Category | _Bins | _Missing, Field(discriminator="
 
 
 class Federation(Study):
-    """The clients and encodings are declared, so they reveal nothing of any rows."""
+    """The clients and encodings are declared, so they reveal nothing of any rows.
+
+    The file has these keys of a study: `methods`, `settings`, `federations`, `seed`, `seeds`,
+    `test_share`, `trainer`, `hidden`, `fairness`, `fairness_library`, `verdicts`, `figures`,
+    `objective_from` and `attributes`. Each attribute needs `groups`, so it takes no `cuts` or
+    `cross`. `dataset` is the data's name in the tables, and `data` by default.
+
+    `label`, `positive`, `person` and `objectives` are those of `table`, but stand at the top level.
+    If the label has just two values, neither counts as missing. A node's own `--person` replaces
+    `person`.
+    """
 
     clients: Annotated[list[str], Field(min_length=2), Distinct]
+    """The nodes' names. The run [waits](deployment.md#faults) for all of them."""
     encoding: dict[str, Annotated[list[_Entry], Field(min_length=1)]]
+    """The model's inputs, as a list or the name of a JSON file with one. If a method sets another
+    `encoding`, a mapping from `default` and that name to their lists. Each entry has a `column` and
+    a `kind`. A `number` enters as (value - `offset`) / `scale`, with `fill` for a missing value. A
+    `category` is one-hot over its `levels`, in any spelling of a number, and any other value is all
+    zeros. In `bins`, each of the `cuts` starts a new bin. `missing` is 1 where the value is
+    missing."""
     tuned: str | None = None
+    """A finished study's `tuning/<dataset>` folder. A method whose space has a list or a range
+    takes that study's choice, except where this file's `params` give a single value. You are warned
+    if its split differs, since its tuning may then have seen test rows. Without `tuned`, no target
+    is checked."""
 
     @model_validator(mode="after")
     def _declared(self) -> Self:

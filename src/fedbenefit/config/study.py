@@ -67,7 +67,10 @@ class Settings(Section):
     """A method's entry. What it leaves out comes from the method's class and from `tuning`."""
 
     use: str | None = None
-    """The method to run under this name: a built-in one, or [`FILE.py:Class`](own-methods.md)."""
+    """The method to run under this name: [`FILE.py:Class`](own-methods.md), or a built-in one as a
+    variant, as in `plain_minmax: {use: fedminmax, params: {groups: attribute}}`. Add the name to
+    `methods`. A variant starts from the method's defaults, not from what the study sets for that
+    method."""
     label: str | None = None
     """Its name in figures."""
     params: dict[str, Any] = {}
@@ -89,9 +92,11 @@ class Settings(Section):
 
 class Frontier(Section):
     methods: Annotated[list[Name], Distinct]
-    """Methods to sweep over fairness targets."""
+    """Methods to rerun at each target, to show how much accuracy they give up for fairness. The
+    results are only in `frontier.csv` and [its figure](figures.md#frontier-and-disclosure)."""
     targets: Annotated[list[Share], Field(min_length=1), Distinct]
-    """The targets, as disparities on a client's own rows."""
+    """The targets, as disparities on a client's own rows. Each becomes a method's `bound` if it has
+    one, and otherwise its target for the clients' mean disparity."""
 
 
 class Stable(Section):
@@ -111,12 +116,14 @@ class Verdicts(Section):
 
 class Figures(Section):
     width: Annotated[float, Field(ge=3, le=30)] | None
-    """In inches, from 3 to 30. By default 7.2, or more for very many panels."""
+    """In inches, from 3 to 30, such as 3.3 for a journal's column. By default 7.2, or more for very
+    many panels."""
     font: Annotated[str, Field(min_length=1)] | None
-    """The name of an installed font. By default DejaVu Sans."""
+    """The name of an installed font. By default DejaVu Sans. `STIXGeneral` is like Times, and
+    always installed."""
     colours: list[str]
-    """The colours of the attributes and curves, in order: names, or codes in quotes such as
-    `"#0072b2"`. The default palette supplies the rest."""
+    """The colours of the markers and curves, in order: names, or codes in quotes such as
+    `"#0072b2"`. The default palette supplies the rest, and the shading."""
 
     @model_validator(mode="before")
     @classmethod
@@ -178,11 +185,14 @@ class Study(Section):
     """Folder for the results; `null` is `results/<name>`."""
     source: Literal["census", "release", "synthetic", "table"]
     """`census`, `release` or `synthetic` (see [Data](data.md)), or `table` (see [Your own
-    data](own-data.md))."""
+    data](own-data.md)), which needs `datasets: [data]`."""
     mirror: str | None
-    """A folder or URL that stands in for the download site."""
+    """A folder or URL that [stands in for the download site](data.md#downloads-and-the-cache). A
+    URL may hold a user, a password or a query, which messages leave out. Its cached files serve
+    only studies that name it, except for the release's, which are known by their checksums."""
     cache: str | None
-    """Folder for downloads; `null` is the user's cache folder."""
+    """Folder for downloads; `null` is the user's cache folder. A cached file is used without asking
+    the site again, unless it fails its check. A changed file in a mirror folder is copied again."""
     seed: int
     """Every random draw derives from it: biasing, splits, tuning, training. [Private
     noise](methods.md#privacy) does so only with `noise: seeded`."""
@@ -217,11 +227,16 @@ class Study(Section):
     hidden: list[Count]
     """Widths of an MLP's hidden layers, with `trainer: torch`."""
     fairness_library: Literal["builtin", "aif360"]
-    """What runs `local_fair` and `reweighing`: `builtin`, or
-    [`aif360`](methods.md#running-on-aif360), which needs the `aif360` extra."""
+    """What runs `local_fair` and `reweighing`: `builtin`, or `aif360`, which needs the `aif360`
+    extra. AIF360's reweighing equals ours. Its fair model keeps the same bound with another
+    mixture, and takes no `hidden` layers. For one variant, write `use: local_fair_aif360` or `use:
+    reweighing_aif360`."""
     runtime: Literal["inprocess", "flower"]
-    """What carries the final federated runs: `inprocess`, or [`flower`](flower.md), which needs the
-    `flower` extra."""
+    """What carries the final federated runs: `inprocess`, or
+    [`flower`](flower.md#trying-a-study-over-flower), which needs the `flower` extra. Tuning and
+    evaluation stay in process. One Flower federation runs at a time, or N with `--resources
+    superlinks=N`. If a node dies, the job fails with the client's name. However a job ends, its
+    processes and files go with it."""
     tuning: Tuning
     settings: dict[str, Settings]
     """By method name, what differs from [its defaults](#defaults-of-the-methods)."""

@@ -18,9 +18,12 @@ FIXED_KEYS = (
 
 class Sweep(Section):
     over: dict[str, list[Any]] = {}
-    """By dotted key, its values. Every combination is a cell."""
+    """By dotted key, its values. Every combination is a cell, up to 1,000. A number in a key is a
+    position in a list, from 0. Keys that hold for the whole study, such as `name` or those of
+    `decision`, are refused. The study must be valid without its sweep."""
     repeats: Count = 5
-    """Repeats of each cell, 5 by default, each with new clients, rows and split."""
+    """Repeats of each cell, 5 by default, each with new clients, rows and split. All cells together
+    may have 20,000."""
 
     @field_validator("over", mode="before")
     @classmethod
@@ -48,12 +51,15 @@ class Sample(Section):
     clients: Annotated[int, Field(ge=2)] | None
     """How many of the clients take part. `null` takes all."""
     rows: Annotated[int, Field(ge=10)] | None
-    """The most training rows per client, from 10."""
+    """The most training rows per client, from 10. A client with fewer keeps what it has, as
+    `n_train` shows. The test rows are not limited."""
     objectives: dict[str, Unit]
     """By attribute, the share of clients that have it as their objective. The other attributes
-    divide the rest equally."""
+    divide the rest equally. Clients are drawn by their stated objective, so a state keeps its bias,
+    and one that states none is given one. The release has ten of each kind, so shares from 0 to 1
+    need at most ten `sample.clients`."""
     shuffle: Unit
-    """The share of rows that swap clients at random."""
+    """The share of rows that swap clients at random. Each client keeps its size and objective."""
 
     @property
     def takes_all(self) -> bool:

@@ -33,7 +33,8 @@ def add_command(commands: Any) -> None:
         metavar="COL=A,B",
         action="append",
         default=[],
-        help="names of a category's levels, for those that no site has often enough to name",
+        help="names of a category's levels, for those that no site has often enough to name. "
+        "One that is too rare in every group is still left out",
     )
     add_wait_options(parser)
     add_question_options(parser)

@@ -19,7 +19,8 @@ def add_command(commands: Any) -> None:
         action="append",
         default=[],
         metavar="FILE.py:CLASS",
-        help="a method that is not built in and that it may run; can be repeated",
+        help="your copy of a method that is not built in and that it may run. Spell it as in the "
+        "server's `use`; the path starts from the folder where each command runs",
     )
     add = node.add_argument
     add("--out", type=Path, metavar="DIR", help="for its own answer, models and sent.jsonl")
@@ -31,7 +32,12 @@ def add_command(commands: Any) -> None:
         "the larger of this and the server's holds",
     )
     add("--private", action="store_true", help="keep its answer to itself; needs --out")
-    add("-n", "--dry-run", action="store_true", help="print what would leave, and send nothing")
+    add(
+        "-n",
+        "--dry-run",
+        action="store_true",
+        help="print what would leave, and send nothing. Add the server's --label and --sensitive",
+    )
     add("--label", metavar="COL", help="for a dry run, or if the server's has another name here")
     add = node.add_argument_group("limits on what it is asked").add_argument
     add(
