@@ -112,11 +112,8 @@ class Results:
             raise UserError("This study has only the decision. Its models come from `site_model`.")
         for run in self._runs:
             spec = run.spec
-            placed = spec.federation in (federation, NONE, POOLED) and spec.attribute in (
-                intervention,
-                None,
-            )
-            if spec.method == method and placed:
+            is_placed = spec.federation in (federation, NONE, POOLED)
+            if spec.method == method and is_placed and spec.attribute in (intervention, None):
                 return predictor_of(run, client, seed)
         known = (f"{r.spec.method}/{r.spec.federation}/{r.spec.intervention}" for r in self._runs)
         raise UserError(
@@ -353,35 +350,46 @@ def decide(
         raise UserError("`fairness` and `limit` need an attribute. Name one with `sensitive`.")
     if outcome == "number" and (fairness or limit not in (..., None, "none")):
         raise UserError("`fairness` and `limit` need a binary outcome, not a number.")
-    measures = {"measure": measure, "miss_cost": miss_cost, "threshold": threshold}
-    given = {"fairness": fairness, **measures}
-    decision: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    decision |= {} if limit is ... else {"limit": limit}
-    switches = {"save_predictions": save_predictions, "partners": partners}
-    switches["attribute_at_decision"] = attribute_at_decision
-    decision |= {key: value for key, value in switches.items() if value}
-    decision |= {"federation": str(Path(federation).expanduser().absolute())} if federation else {}
-    keys: dict[str, Any] = {"name": "decide", "methods": [], "decision": decision}
-    keys |= {} if seed is None else {"seed": seed}
-    table: dict[str, Any] = {"outcome": outcome, "time": time, "horizon": horizon, "weight": weight}
-    table |= {"person": person, "current_score": current_score, "report_groups": report_groups}
-    if table := {key: value for key, value in table.items() if value is not None}:
-        keys["table"] = table
-    pages: dict[str, Any] = {"title": title, "outcome_name": outcome_name, "unit": unit}
-    pages |= {
-        "good_outcome": good_outcome,
-        "column_names": column_names,
-        "group_names": group_names,
-    }
-    if pages := {key: value for key, value in pages.items() if value not in (None, False)}:
-        keys["pages"] = pages
+    decision = _given(
+        fairness=fairness,
+        measure=measure,
+        miss_cost=miss_cost,
+        threshold=threshold,
+        save_predictions=save_predictions,
+        partners=partners,
+        attribute_at_decision=attribute_at_decision,
+        federation=str(Path(federation).expanduser().absolute()) if federation else None,
+    )
+    if limit is not ...:
+        decision["limit"] = limit
+    table = _given(
+        outcome=outcome,
+        time=time,
+        horizon=horizon,
+        weight=weight,
+        person=person,
+        current_score=current_score,
+        report_groups=report_groups,
+    )
+    pages = _given(
+        title=title,
+        outcome_name=outcome_name,
+        unit=unit,
+        good_outcome=good_outcome,
+        column_names=column_names,
+        group_names=group_names,
+    )
+    keywords = _given(decision=decision, seed=seed, table=table, pages=pages)
     reading = {"positive": positive, "objectives": objectives, "columns": columns}
-    for warning in _given_twice(
-        {k: keys[k] for k in keys if k not in ("name", "methods")}, study_keys
-    ):
+    for warning in _given_twice(keywords, study_keys):
         warn(warning, stacklevel=2)
-    keys = merge(keys, study_keys)
+    keys = merge({"name": "decide", "methods": [], **keywords}, study_keys)
     return _results(data, sensitive or [], keys, cores, client=client, label=label, **reading)
+
+
+def _given(**keywords: Any) -> dict[str, Any]:
+    """Without those that are at their default. A seed of 0 is not."""
+    return {key: v for key, v in keywords.items() if v is not None and v is not False}
 
 
 def _results(

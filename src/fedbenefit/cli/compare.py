@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from fedbenefit.cli.answers import print_results, print_sweep
-from fedbenefit.cli.study_keys import flag_of, given_options, study_keys
+from fedbenefit.cli.study_keys import flag_of, given_options, objectives_of, study_keys
 from fedbenefit.config.loading import merge, validate
 from fedbenefit.config.studyfile import read_overlay
 from fedbenefit.core.errors import UserError, warn
@@ -92,7 +92,7 @@ def _start(arguments: Namespace) -> Path:
     first = {"path": None, "client": None, "label": None, "positive": None}
     given = options.replace(columns=flags.kinds(table)).model_dump(exclude_defaults=True)
     given |= {"report_groups": flags.report_groups} if flags.report_groups else {}
-    objectives = _objectives(arguments.objective or [], table)
+    objectives = objectives_of(_objective(text, table) for text in arguments.objective or ())
     found = draft_study(table, flags.sensitive, merge({"table": first | given}, keys), objectives)
     check_widths(validate(found.overlay), found.rows)
     print(found.describe("flag"))
@@ -127,15 +127,6 @@ def _warn_of_study(file: Path) -> None:
 
     for warning in study_warnings(Plan(validate(read_overlay(file))).study):
         warn(warning)
-
-
-def _objectives(texts: list[str], table: Table) -> dict[str, str]:
-    objectives: dict[str, str] = {}
-    for client, attribute in (_objective(text, table) for text in texts):
-        if objectives.get(client, attribute) != attribute:
-            warn(f"--objective names {client!r} more than once, so only the last one counts.")
-        objectives[client] = attribute
-    return objectives
 
 
 def _objective(text: str, table: Table) -> tuple[str, str]:

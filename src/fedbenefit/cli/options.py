@@ -193,18 +193,20 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
-def _positive(text: str) -> float:
+def _number_below(text: str, high: float, expected: str) -> float:
+    """For an option's `type`: a number above 0 and under `high`."""
     with suppress(ValueError):
-        if 0 < float(text) < math.inf:
+        if 0 < float(text) < high:
             return float(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+    raise argparse.ArgumentTypeError(f"{text!r} is not {expected}")
+
+
+def _positive(text: str) -> float:
+    return _number_below(text, math.inf, "a number above 0")
 
 
 def _risk(text: str) -> float:
-    with suppress(ValueError):
-        if 0 < float(text) < 1:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a risk between 0 and 1, such as 0.1")
+    return _number_below(text, 1, "a risk between 0 and 1, such as 0.1")
 
 
 def _partition(text: str) -> dict[str, Any]:
@@ -219,12 +221,7 @@ def _partition(text: str) -> dict[str, Any]:
 def _limit(text: str) -> float | str:
     if text.lower() == "none":
         return "none"
-    try:
-        if 0 < float(text) < 1:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1, or none")
+    return _number_below(text, 1, "a number between 0 and 1, or none")
 
 
 def _study(arguments: argparse.Namespace) -> int:

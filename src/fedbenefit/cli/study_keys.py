@@ -1,11 +1,12 @@
 """From the flags of `decide` and `compare` to the keys of a study, before any data are read."""
 
 from argparse import Namespace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from fedbenefit.cli.naming import pages_keys
-from fedbenefit.core.errors import UserError
+from fedbenefit.core.errors import UserError, warn
 
 _OF_FAIRNESS = ("fairness", "limit", "attribute_at_decision")
 _OF_MEASURE = ("measure", "miss_cost", "threshold")
@@ -56,6 +57,16 @@ def _check_outcome(given: dict[str, Any], command: str) -> None:
                 f"{flag_of(key)} needs a label with two classes, so it does not go with --outcome "
                 "number. A number is judged by its error, and its groups are only reported on."
             )
+
+
+def objectives_of(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """From each --objective's client and attribute."""
+    objectives: dict[str, str] = {}
+    for client, attribute in pairs:
+        if objectives.get(client, attribute) != attribute:
+            warn(f"--objective names {client!r} more than once, so only the last one counts.")
+        objectives[client] = attribute
+    return objectives
 
 
 def given_options(arguments: Namespace) -> dict[str, Any]:

@@ -229,17 +229,11 @@ class TableOptions(Section):
                     )
         taken: dict[str, str] = {}
         for role, name in self.roles.items():
-            if (other := taken.setdefault(fold(name), role)) == role or role == "label":
-                continue
-            other = "client or label" if other in ("client", "label") else other
-            raise ValueError(f"has {name!r} as the {role}, but it is the {other}")
+            if (other := taken.setdefault(fold(name), role)) != role:
+                raise ValueError(f"has {name!r} as the {role}, but it is the {other}")
         if self.client and fold(self.client) in map(fold, self.missing_by_column):
             raise ValueError("has a missing code for the client; leave such rows out with `drop`")
-        if self.label and fold(self.label) == fold(self.client):
-            raise ValueError(f"has {self.label!r} as both client and label; name two columns")
         for name, kind in self.columns.items():
-            if kind != "ignore" and fold(name) in (fold(self.client), fold(self.label)):
-                raise ValueError(f"has {name!r} in `columns`, but it is the client or the label")
             if kind != "ignore" and (role := taken.get(fold(name), "")):
                 raise ValueError(f"has {name!r} in `columns`, but it is the {role}, and no input")
         distinct([fold(attribute.name) for attribute in self.report_groups])

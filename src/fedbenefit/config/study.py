@@ -19,10 +19,7 @@ from fedbenefit.config.attributes import (
     distinct,
 )
 from fedbenefit.config.pages import Pages
-from fedbenefit.config.states import (
-    PAPER_TASKS,
-    RELEASED_STATES,
-)
+from fedbenefit.config.states import PAPER_TASKS, RELEASED_STATES
 from fedbenefit.config.sweep import Sample, Sweep
 from fedbenefit.core.errors import suggest
 from fedbenefit.core.names import fold
@@ -304,15 +301,15 @@ class Study(Section):
 
     def _check_outcome(self) -> None:
         table, decision = self.table, self.decision
-        further = {"outcome: number": table.outcome == "number"}
-        further |= {"time": bool(table.time), "weight": bool(table.weight)}
-        for key in (key for key, is_set in further.items() if is_set):
-            if self.methods:
+        is_number = table.outcome == "number"
+        further = {"outcome: number": is_number, "time": table.time, "weight": table.weight}
+        for key, is_set in further.items():
+            if is_set and self.methods:
                 raise ValueError(
                     f"has `table.{key}`, but the grid of methods needs a binary outcome without "
                     "weights. Use `decide`, or `methods: []`"
                 )
-        if table.outcome == "number":
+        if is_number:
             for key in (*decision.measure_keys, *(["limit"] if decision.limit else [])):
                 raise ValueError(
                     f"has `decision.{key}`, which needs a binary outcome. A number is judged by "
@@ -359,8 +356,6 @@ class Study(Section):
             raise ValueError("needs `datasets: [data]` with `source: table`")
         distinct([fold(name) for name in self.attribute_names])
         for column, _ in self.attribute_columns:
-            if fold(column) in (fold(self.table.label), fold(self.table.client)):
-                raise ValueError(f"has {column!r} as an attribute, but it is the client or label")
             for role, name in self.table.roles.items():
                 if fold(column) == fold(name):
                     raise ValueError(f"has {column!r} as an attribute, but it is the {role}")
@@ -430,8 +425,8 @@ class Study(Section):
         return self.sensitive_inputs or self.decision.attribute_at_decision
 
     @property
-    def attribute_parts(self) -> list[Grouping]:
-        """Every grouping of a single column, also those inside intersections."""
+    def attribute_columns(self) -> list[tuple[str, bool]]:
+        """The columns that attributes read, each with whether some attribute cuts it."""
         plain = [attribute for attribute in self.attributes if not attribute.cross]
         parts = [Grouping(column=a.column or a.name, groups=a.groups, cuts=a.cuts) for a in plain]
         for part in (part for attribute in self.attributes for part in attribute.cross or ()):
@@ -439,20 +434,18 @@ class Study(Section):
                 parts.append(part)
             elif part not in [attribute.name for attribute in plain]:
                 parts.append(Grouping(column=part))
-        return parts
-
-    @property
-    def attribute_columns(self) -> list[tuple[str, bool]]:
-        """The columns that attributes read, each with whether some attribute cuts it."""
-        parts = self.attribute_parts
         cut = {part.column for part in parts if part.cuts}
         return list({str(part.column): part.column in cut for part in parts}.items())
 
     @property
     def input_columns(self) -> dict[str, str]:
-        return self.columns_seen(self.sensitive_inputs)
+        return self._columns_seen(self.sensitive_inputs)
 
-    def columns_seen(self, with_attributes: bool) -> dict[str, str]:
+    @property
+    def decision_columns(self) -> dict[str, str]:
+        return self._columns_seen(self.decision_sees_attributes)
+
+    def _columns_seen(self, with_attributes: bool) -> dict[str, str]:
         """The type of each column of `table` that the models see, in alphabetical order."""
         kinds = {fold(name): (name, kind) for name, kind in self.table.columns.items()}
         for name, is_cut in self.attribute_columns:

@@ -45,13 +45,10 @@ def read_overlay(path: Path) -> dict[str, Any]:
     content, folder = read_yaml(path), path.parent.resolve()
     if path.name == RESOLVED:
         migrate_resolved(content)
-    table, settings = content.get("table"), content.get("settings")
-    if isinstance(table, dict) and isinstance(table.get("path"), str):
-        table["path"] = _table_path(table["path"], folder)
-    if isinstance(decision := content.get("decision"), dict) and isinstance(
-        saved := decision.get("federation"), str
-    ):
-        decision["federation"] = _table_path(saved, folder)
+    for name, key in (("table", "path"), ("decision", "federation")):
+        if isinstance(section := content.get(name), dict) and isinstance(section.get(key), str):
+            section[key] = _table_path(section[key], folder)
+    settings = content.get("settings")
     tasks = acs.get("tasks") if isinstance(acs := content.get("acs"), dict) else None
     sections = [section for section in (settings, tasks) if isinstance(section, dict)]
     for entry in (entry for section in sections for entry in section.values()):

@@ -49,10 +49,15 @@ def read_json(path: StrPath) -> dict[str, Any]:
 
 
 def write_arrays(path: StrPath, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+    with atomic(path) as scratch:
+        dump_arrays(scratch, meta, arrays)
+
+
+def dump_arrays(file: Path, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     """Store arrays and a JSON header as .npz, without pickle."""
     header = json.dumps({"format": FORMAT, **meta}).encode()
     content: dict[str, Any] = {"meta": np.frombuffer(header, np.uint8), **arrays}
-    with atomic(path) as scratch, scratch.open("wb") as stream:
+    with file.open("wb") as stream:
         np.savez(stream, **content)
 
 

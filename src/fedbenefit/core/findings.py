@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from fedbenefit.core.names import listed
 
-FIRST_LINES = 5
+_FIRST_LINES = 5
 _MAX_CLIENTS_APART = 3
 Driver = Literal["flag", "keyword", "key"]
 """How a user gives options: on the command line, in Python, or in a study file."""
@@ -23,6 +23,10 @@ _FLAGS = {
 
 class DataWarning(UserWarning):
     """The category of every warning that fedbenefit gives in Python."""
+
+
+class ConvergenceWarning(DataWarning):
+    """A solver stopped before it had reached its optimum."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +54,7 @@ class Finding:
 
     def at(self, lines: Any) -> "Finding":
         """This finding, about the rows at all these lines."""
-        return replace(self, rows=len(lines), lines=tuple(map(int, lines[:FIRST_LINES])))
+        return replace(self, rows=len(lines), lines=tuple(map(int, lines[:_FIRST_LINES])))
 
     def worded(self, driver: Driver) -> str:
         """The finding, followed by the flag, keyword or key that applies its remedy."""
@@ -117,7 +121,3 @@ def condensed(findings: Iterable[Finding]) -> list[Finding]:
         also = f"So it is at {len(others)} more sites: {listed([f.client for f in others])}."
         result.append(replace(first, problem=f"{first.problem} {also}"))
     return result
-
-
-class ConvergenceWarning(DataWarning):
-    """A solver stopped before it had reached its optimum."""

@@ -1,6 +1,5 @@
 """Files with a value for each person, which only their owner may read."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fedbenefit.core.files import FORMAT, StrPath, atomic
+from fedbenefit.core.files import StrPath, atomic, dump_arrays
 
 OWNER_ONLY = 0o600
 
@@ -25,7 +24,5 @@ def write_private_arrays(
     path: StrPath, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> None:
     """As `write_arrays`."""
-    header = json.dumps({"format": FORMAT, **meta}).encode()
-    content: dict[str, Any] = {"meta": np.frombuffer(header, np.uint8), **arrays}
-    with atomic_private(path) as scratch, scratch.open("wb") as stream:
-        np.savez(stream, **content)
+    with atomic_private(path) as scratch:
+        dump_arrays(scratch, meta, arrays)

@@ -84,9 +84,8 @@ class Rows:
         if attribute is None:
             return self.labels.astype(np.uint16), 1
         n_groups = self.n_groups[attribute]
-        return (self.groups[attribute] % (n_groups + 1) * 2 + self.labels).astype(
-            np.uint16
-        ), n_groups
+        cells = self.groups[attribute] % (n_groups + 1) * 2 + self.labels
+        return cells.astype(np.uint16), n_groups
 
     def counts(self, attribute: str | None, values: np.ndarray | None = None) -> np.ndarray:
         """Rows, or the sum of `values`, by [group, label]. The last group is the unknown one."""

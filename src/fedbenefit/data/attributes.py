@@ -49,17 +49,24 @@ def groups_of(
 
 
 def parts_of(attributes: Sequence[AttributeEntry], name: str) -> list[AttributeEntry]:
-    """In `cross`, a name is that of another attribute, or else of a column."""
+    """Each with its `column`. In `cross`, a name is that of another attribute, or of a column."""
     plain = {each["name"]: each for each in attributes if not each.get("cross")}
     (attribute,) = (each for each in attributes if each["name"] == name)
-    return [
+    parts = (
         plain.get(part, {"column": part}) if isinstance(part, str) else part
         for part in attribute.get("cross") or [attribute]
-    ]
+    )
+    return [{**part, "column": part.get("column") or part["name"]} for part in parts]
+
+
+def groupings_of(attributes: Sequence[AttributeEntry]) -> list[tuple[str, AttributeEntry]]:
+    """Each column that the attributes read, with its `groups` or `cuts`."""
+    parts = (part for each in attributes for part in parts_of(attributes, each["name"]))
+    return [(part["column"], part) for part in parts]
 
 
 def _column(table: pd.DataFrame, part: AttributeEntry, name: str) -> pd.Series:
-    return column_of(table, part.get("column") or part["name"], f"Attribute {name!r}")
+    return column_of(table, part["column"], f"Attribute {name!r}")
 
 
 def _assign(table: pd.DataFrame, part: AttributeEntry, name: str) -> tuple[np.ndarray, list[str]]:

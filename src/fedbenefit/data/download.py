@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import atomic
 
+Validator = Callable[[Path], object]
 ELSEWHERE = (
     "Take the files from elsewhere with `--config mirror=FOLDER_OR_URL`, "
     "or run `make demo`, which needs no download."
@@ -18,7 +19,7 @@ ELSEWHERE = (
 
 
 def fetch(
-    relative: str, *, origin: str, mirror: str | None, cache: Path, validate: Callable[[Path], None]
+    relative: str, *, origin: str, mirror: str | None, cache: Path, validate: Validator
 ) -> Path:
     """Return `cache / relative`, first copying it from `mirror`, or else `origin`, if need be.
 
@@ -26,10 +27,10 @@ def fetch(
     cache, and one that went bad there is fetched again.
     """
     target = Path(cache) / relative
-    if is_valid(target, validate):
+    if _is_valid(target, validate):
         return target
     with locked(cache, relative):
-        if is_valid(target, validate):  # another job fetched it while this one waited
+        if _is_valid(target, validate):  # another job fetched it while this one waited
             return target
         target.unlink(missing_ok=True)
         with atomic(target) as scratch:
@@ -46,7 +47,7 @@ def fetch(
     return target
 
 
-def is_valid(path: Path, validate: Callable[[Path], None]) -> bool:
+def _is_valid(path: Path, validate: Validator) -> bool:
     if not path.is_file():
         return False
     try:

@@ -67,26 +67,29 @@ def input_roles(study: Study, dataset: str, encoding: str = "default") -> dict[s
     number = {"default": "standard", "onehot": "bins", "crossed": "crossed"}[encoding]
     if study.source == "table":
         return {name: number if k == "number" else k for name, k in study.input_columns.items()}
-    kinds, sensitive = _kinds(study, dataset), _sensitive(study, dataset)
+    kinds = _kinds(study, dataset)
     roles: dict[str, Any] = {name: number if k == "number" else k for name, k in kinds.items()}
     if encoding == "default" and dataset in PAPER_TASKS:
         task = TASKS[dataset]
         roles = dict.fromkeys(task.features, "code")
         roles |= dict.fromkeys(task.scaled, "minmax") | dict.fromkeys(task.onehot, "category")
     if study.sensitive_inputs:
-        return roles | sensitive
-    hidden = {*sensitive, *dict(study.attribute_columns)}
-    return {column: role for column, role in roles.items() if column not in hidden}
+        return roles | _sensitive(study, dataset)
+    return _without_attributes(roles, study, dataset)
+
+
+def _without_attributes(columns: dict[str, Any], study: Study, dataset: str) -> dict[str, Any]:
+    hidden = {*_sensitive(study, dataset), *dict(study.attribute_columns)}
+    return {name: value for name, value in columns.items() if name not in hidden}
 
 
 def decision_config(study: Study, dataset: str) -> DecisionConfig:
-    with_attributes = study.decision_sees_attributes
     if study.source == "table":
-        kinds = study.columns_seen(with_attributes)
-    else:
-        hidden = {*_sensitive(study, dataset), *dict(study.attribute_columns)}
+        kinds = study.decision_columns
+    elif study.decision_sees_attributes:
         kinds = _kinds(study, dataset)
-        kinds = {name: kinds[name] for name in kinds if with_attributes or name not in hidden}
+    else:
+        kinds = _without_attributes(_kinds(study, dataset), study, dataset)
     return DecisionConfig(
         kinds=kinds,
         attributes=study.attribute_entries,

@@ -195,8 +195,7 @@ class Predictor(FittedEstimator):
             need["levels"] += entry.get("levels", [])
         if isinstance(self.model, SiteModel | GroupThresholds) and self.model.attribute:
             for part in parts_of(self.reading["attributes"], self.model.attribute):
-                name = part.get("column") or part["name"]
-                kind = "number" if part.get("cuts") else "category"
+                name, kind = part["column"], "number" if part.get("cuts") else "category"
                 needs.setdefault(name, {"column": name, "kind": kind, "levels": []})
         return list(needs.values())
 

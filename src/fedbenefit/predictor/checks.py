@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from fedbenefit.core.findings import FIRST_LINES, Finding
+from fedbenefit.core.findings import Finding
+from fedbenefit.core.names import counted
 from fedbenefit.data.encoding import Encoding
 from fedbenefit.data.table.kinds import units_of
 from fedbenefit.data.table.table import Table
@@ -145,12 +146,7 @@ class Checks:
     def _finding(
         self, check: str, rows: np.ndarray, problem: str, remedy: str, column: str = ""
     ) -> Iterator[Finding]:
-        if n := int(rows.sum()):
-            yield Finding(
-                check=check,
-                column=column,
-                problem=problem.replace("{rows}", f"{n:,} row{'s' * (n > 1)}", 1),
-                remedy=remedy,
-                rows=n,
-                lines=tuple(self.table.lines[rows][:FIRST_LINES].tolist()),
-            )
+        if rows.any():
+            problem = problem.replace("{rows}", counted(rows.sum(), "row"), 1)
+            finding = Finding(check=check, column=column, problem=problem, remedy=remedy)
+            yield finding.at(self.table.lines[rows])

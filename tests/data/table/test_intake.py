@@ -110,7 +110,7 @@ def test_the_positive_label(values, positive, expected):
         ({}, {"sensitive": ["age:old"]}, "must be numbers"),
         ({}, {"sensitive": ["age:50:30"]}, "ascending"),
         ({}, {"sensitive": ["age:500"]}, "leaves one group"),
-        ({}, {"sensitive": ["ill"]}, "is the client or label"),
+        ({}, {"sensitive": ["ill"]}, "as an attribute, but it is the label"),
         ({}, {"objectives": {"Zurich": "sex"}}, "Did you mean 'Zürich'"),
         ({}, {"objectives": {"NO": "age"}}, "not a sensitive attribute"),
         ({}, {"columns": dict.fromkeys(["age", "cost", "ward", "zip"], "ignore")}, "No column"),

@@ -9,7 +9,8 @@ from typing import Any
 
 from fedbenefit.cli.flower.common import add_subcommand, add_wait_options, check_options, run_task
 from fedbenefit.cli.options import add_question_options, whole_number
-from fedbenefit.core.errors import UserError, suggest, warn
+from fedbenefit.cli.study_keys import objectives_of, study_keys
+from fedbenefit.core.errors import UserError, suggest
 
 
 def add_command(commands: Any) -> None:
@@ -42,7 +43,6 @@ def add_command(commands: Any) -> None:
 
 def task_of(options: argparse.Namespace) -> tuple[list[str], Any]:
     """The sites' names, and what the ServerApp is to do with them."""
-    from fedbenefit.cli.study_keys import study_keys
     from fedbenefit.flower.draft import draft
     from fedbenefit.flower.jobs import Decide
     from fedbenefit.flower.node_config import READ_FLAGS
@@ -50,15 +50,7 @@ def task_of(options: argparse.Namespace) -> tuple[list[str], Any]:
     names = [name.strip() for name in options.clients.split(",") if name.strip()]
     if len(names) < 2 or len(set(names)) < len(names):
         raise UserError("--clients needs two or more different names, as in north,south.")
-    objectives: dict[str, str] = {}
-    for text in options.objective or ():
-        client, _, attribute = text.partition("=")
-        if client not in names or not attribute:
-            known = suggest(client, names)
-            raise UserError(f"--objective takes CLIENT=ATTRIBUTE, not {text!r}. {known}")
-        if objectives.get(client, attribute) != attribute:
-            warn(f"--objective names {client!r} more than once, so only the last one counts.")
-        objectives[client] = attribute
+    objectives = objectives_of(_objective(text, names) for text in options.objective or ())
     if options.partners:
         raise UserError(
             "--partners would show each partner's part of the model, so it needs all rows on one "
@@ -72,6 +64,14 @@ def task_of(options: argparse.Namespace) -> tuple[list[str], Any]:
     task = Decide(flags=flags, keys=keys, objectives=objectives, out=out, levels=levels)
     draft(task)
     return names, task
+
+
+def _objective(text: str, names: list[str]) -> tuple[str, str]:
+    client, _, attribute = text.partition("=")
+    if client not in names or not attribute:
+        known = suggest(client, names)
+        raise UserError(f"--objective takes CLIENT=ATTRIBUTE, not {text!r}. {known}")
+    return client, attribute
 
 
 def _levels(texts: list[str]) -> dict[str, list[str]]:

@@ -6,7 +6,9 @@ from typing import Any
 
 from fedbenefit.cli.flower.common import add_subcommand, check_options, exec_program, flower_home
 from fedbenefit.cli.options import add_column_options, whole_number
-from fedbenefit.core.errors import UserError
+from fedbenefit.cli.study_keys import flag_of
+from fedbenefit.core.errors import Refusal, UserError
+from fedbenefit.core.names import slug
 
 
 def add_command(commands: Any) -> None:
@@ -63,15 +65,13 @@ def add_command(commands: Any) -> None:
 
 
 def node_config_of(options: argparse.Namespace) -> Any:
-    from fedbenefit.core.names import slug
     from fedbenefit.flower.node_config import DEFAULT_MAX_ROUNDS, READ_FLAGS, NodeConfig
 
     if options.private and not (options.out or options.dry_run):
         raise UserError("With --private, only --out DIR gets this site's answer. Add it.")
     for key in ("sensitive", "report_groups", "outcome", "horizon"):
         if vars(options)[key] and not options.dry_run:
-            flag = f"--{key.replace('_', '-')}"
-            raise UserError(f"The server sets {flag}. At a node, it is only for --dry-run.")
+            raise UserError(f"The server sets {flag_of(key)}. At a node, it is only for --dry-run.")
     peers = {}
     if options.peers:
         from fedbenefit.flower.keys import read_public_keys
@@ -106,7 +106,6 @@ def node_config_of(options: argparse.Namespace) -> Any:
 
 
 def _dry_run(options: argparse.Namespace) -> int:
-    from fedbenefit.core.errors import Refusal
     from fedbenefit.flower.preview import preview
 
     if not options.label:
@@ -119,7 +118,6 @@ def _dry_run(options: argparse.Namespace) -> int:
 
 
 def _node(options: argparse.Namespace) -> int:
-    from fedbenefit.core.names import slug
     from fedbenefit.flower.programs import Address, supernode_command
     from fedbenefit.methods.registry import method_class
 

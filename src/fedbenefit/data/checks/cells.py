@@ -87,15 +87,14 @@ def _missing_words(
 
 def _spellings(table: Table, column: Column, options: ReadOptions) -> Iterator[Finding]:
     name, is_client = column.name, key_of(column.name) == key_of(options.client)
-    if not (
-        merged := column.categories(column.is_empty if is_client else table.missing(column))[1]
-    ):
+    merged = column.categories(column.is_empty if is_client else table.missing(column))[1]
+    if not merged:
         return
     if key_of(name) in map(key_of, options.keep_spellings):
         problem, remedy = f"Kept {listed(merged[0])} apart.", "If they mean the same, merge them."
         yield note("kept_spellings", problem, remedy, "same", name)
         return
-    if is_client or not has_two_spellings(table, name, options.client):
+    if is_client or not has_two_spellings(table, name, options.client_column):
         # That one site writes 1.0 for another's 1 is not worth a word.
         merged = [texts for texts in merged if len(set(map(as_text, texts))) > 1]
         option = "keep_spellings"

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import pdtrc
 
 from fedbenefit.core.findings import Finding
-from fedbenefit.data.checks.lines import first_lines
+from fedbenefit.data.checks.lines import at_rows
 from fedbenefit.data.columns import LABEL, PERSON, TIME
 from fedbenefit.data.values import codes_of
 
@@ -38,10 +38,8 @@ def with_copies_as_one_person(
         problem="Rows repeat an earlier row in every column. Each counts as one person with it.",
         remedy="Remove the copies from the file.",
         client=client,
-        rows=int(is_copy.sum()),
-        lines=first_lines(rows, is_copy),
     )
-    return rows.assign(**{PERSON: persons}), [finding]
+    return rows.assign(**{PERSON: persons}), [at_rows(finding, rows, is_copy)]
 
 
 def _originals(rows: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:

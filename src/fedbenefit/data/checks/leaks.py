@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.core.findings import Finding
-from fedbenefit.data.checks.lines import first_lines
+from fedbenefit.data.checks.lines import at_rows
 from fedbenefit.data.columns import LABEL
 from fedbenefit.data.values import codes_of, is_filled
 
@@ -15,7 +15,6 @@ _MIN_OF_A_CLASS = 10
 _GIVES_AWAY = 0.9  # the share of a blind guess's errors that one column removes
 _PURE = 0.98
 _SAME_NUMBER = 0.99  # a rank correlation
-_REMEDY = "If it is not known before the outcome, leave the column out."
 
 
 def leak_findings(rows: pd.DataFrame, kinds: Mapping[str, str], client: str) -> list[Finding]:
@@ -33,17 +32,7 @@ def leak_findings(rows: pd.DataFrame, kinds: Mapping[str, str], client: str) -> 
             problem, shown = "By itself, it tells nearly every outcome.", labels == 1
         else:
             continue
-        findings.append(
-            Finding(
-                check="leaked_label",
-                problem=f"{problem} The models then look better than they are.",
-                remedy=_REMEDY,
-                column=name,
-                client=client,
-                rows=int(shown.sum()),
-                lines=first_lines(rows, shown),
-            )
-        )
+        findings.append(at_rows(_leak(problem, name, client), rows, shown))
     return findings
 
 
@@ -52,11 +41,18 @@ def _copies_of_a_number(rows: pd.DataFrame, kinds: Mapping[str, str], client: st
         return []
     ranks = rows[[LABEL, *(name for name in kinds if kinds[name] == "number")]].rank()
     correlations = ranks.corr(min_periods=_MIN_ROWS)[LABEL].drop(LABEL)
-    problem = "It ranks the rows as the outcome does. The models then look better than they are."
-    return [
-        Finding(check="leaked_label", problem=problem, remedy=_REMEDY, column=name, client=client)
-        for name in correlations.index[correlations.abs() > _SAME_NUMBER]
-    ]
+    copies = correlations.index[correlations.abs() > _SAME_NUMBER]
+    return [_leak("It ranks the rows as the outcome does.", name, client) for name in copies]
+
+
+def _leak(sign: str, column: str, client: str) -> Finding:
+    return Finding(
+        check="leaked_label",
+        problem=f"{sign} The models then look better than they are.",
+        remedy="If it is not known before the outcome, leave the column out.",
+        column=column,
+        client=client,
+    )
 
 
 def gives_away(column: pd.Series, target: np.ndarray) -> bool:

@@ -1,14 +1,16 @@
 """Where in their file the rows of a finding stand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from fedbenefit.core.findings import FIRST_LINES
+from fedbenefit.core.findings import Finding
 from fedbenefit.data.columns import LINE
 
 
-def first_lines(rows: pd.DataFrame, chosen: np.ndarray) -> tuple[int, ...]:
-    """The first lines of the rows that `chosen` marks, or none if the rows come from no file."""
+def at_rows(finding: Finding, rows: pd.DataFrame, chosen: np.ndarray) -> Finding:
+    """The finding, about the rows that `chosen` marks. Rows that come from no file have no lines."""
     if LINE not in rows:
-        return ()
-    return tuple(np.sort(rows[LINE].to_numpy()[chosen])[:FIRST_LINES].tolist())
+        return replace(finding, rows=int(chosen.sum()))
+    return finding.at(np.sort(rows[LINE].to_numpy()[chosen]))

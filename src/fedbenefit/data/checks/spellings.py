@@ -5,27 +5,26 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from fedbenefit.core.findings import FIRST_LINES, Finding
-from fedbenefit.data.columns import CLIENT, LINE
+from fedbenefit.core.findings import Finding
+from fedbenefit.data.checks.lines import at_rows
+from fedbenefit.data.columns import CLIENT
 from fedbenefit.data.table.table import Table
 
 
 def spelling_findings(rows: pd.DataFrame, kinds: Mapping[str, str]) -> list[Finding]:
     """One finding for each category and site whose codes lack the others' leading zeros."""
-    if CLIENT not in rows:
-        return []
     names = [name for name, kind in kinds.items() if kind == "category"]
     return [finding for name in names for finding in _lost_zeros(rows, name)]
 
 
-def has_two_spellings(table: Table, name: str, client: str | None) -> bool:
+def has_two_spellings(table: Table, name: str, client: str) -> bool:
     """Whether one client writes both AA and aa. One spelling for each client is only a habit."""
     column = table.column(name)
     missing = table.missing(column)
     values, merged = column.categories(missing)
-    if not merged or (client or CLIENT) not in table:
+    if not merged or client not in table:
         return bool(merged)
-    clients = table.column(client or CLIENT)
+    clients = table.column(client)
     rows = pd.DataFrame(
         {
             "client": clients.categories(clients.is_empty)[0].codes,
@@ -57,8 +56,7 @@ def _lost_zeros(rows: pd.DataFrame, name: str) -> Iterator[Finding]:
         # Where another site has both 01 and 1, they are two codes.
         lost = stripped[~(has[:, padded] & has[:, stripped]).any(axis=0)]
         if (affected := (clients == i) & np.isin(codes, lost)).any():
-            lines = rows[LINE][affected].head(FIRST_LINES).tolist() if LINE in rows else []
-            yield Finding(
+            finding = Finding(
                 check="lost_zeros",
                 problem=(
                     "Codes lack the leading zeros that they have at other sites, as when a "
@@ -68,6 +66,5 @@ def _lost_zeros(rows: pd.DataFrame, name: str) -> Iterator[Finding]:
                 remedy="Export the column as text at this site, or merge the spellings.",
                 column=name,
                 client=str(client),
-                rows=int(affected.sum()),
-                lines=tuple(lines),
             )
+            yield at_rows(finding, rows, affected)

@@ -11,22 +11,7 @@ from fedbenefit.data.table.table import Table
 
 
 def table_findings(table: Table, rows: pd.DataFrame, options: ReadOptions) -> list[Finding]:
-    """Check a table that has been read.
-
-    Parameters
-    ----------
-    table : Table
-        The cells as they were written.
-    rows : DataFrame
-        The same rows, typed.
-    options : ReadOptions
-        What they were read with.
-
-    Returns
-    -------
-    list of Finding
-        None for new rows, which are checked against their model instead.
-    """
+    """`rows` are the table's, typed. New rows have none: they are checked against their model."""
     if options.scope == "new_rows":
         return []
     findings = [*cell_findings(table, rows, options), *column_findings(table, rows, options)]

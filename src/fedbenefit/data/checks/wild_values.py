@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.core.findings import Finding
-from fedbenefit.data.checks.lines import first_lines
+from fedbenefit.data.checks.lines import at_rows
 from fedbenefit.data.columns import LABEL
 from fedbenefit.data.values import numbers
 
@@ -34,17 +34,14 @@ def without_wild_values(
         if not wild.any():
             continue
         rows = rows.assign(**{name: np.where(wild, np.nan, values)})
-        findings.append(
-            Finding(
-                check="wild_value",
-                problem="A value lies far from all the others, and was read as missing.",
-                remedy="Correct it, or declare it a code for a missing value.",
-                column=name,
-                client=client,
-                rows=int(wild.sum()),
-                lines=first_lines(rows, wild),
-            )
+        finding = Finding(
+            check="wild_value",
+            problem="A value lies far from all the others, and was read as missing.",
+            remedy="Correct it, or declare it a code for a missing value.",
+            column=name,
+            client=client,
         )
+        findings.append(at_rows(finding, rows, wild))
     return rows, findings
 
 
@@ -57,10 +54,8 @@ def without_wild_outcomes(rows: pd.DataFrame, client: str) -> tuple[pd.DataFrame
         problem="An outcome lies far from all the others, so its row was left out.",
         remedy="Correct it. If it is right, predict the outcome's logarithm or a grade instead.",
         client=client,
-        rows=int(wild.sum()),
-        lines=first_lines(rows, wild),
     )
-    return rows[~wild].reset_index(drop=True), [finding]
+    return rows[~wild].reset_index(drop=True), [at_rows(finding, rows, wild)]
 
 
 def is_wild(values: np.ndarray) -> np.ndarray:

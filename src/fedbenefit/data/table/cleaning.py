@@ -8,7 +8,7 @@ from fedbenefit.core.names import counted
 from fedbenefit.data.checks.refusals import check_occur, check_units
 from fedbenefit.data.columns import CLIENT
 from fedbenefit.data.table.options import ReadOptions
-from fedbenefit.data.table.table import Table, constant
+from fedbenefit.data.table.table import Table
 from fedbenefit.data.values import key_of
 
 _DROP = "leaving out rows (--drop, `table.drop`)"
@@ -19,6 +19,11 @@ _RECODE = "recoding (--recode-label, `table.recode_label`)"
 
 def clean(table: Table, options: ReadOptions) -> Table:
     """The table as the options describe it, in which each row has its client and label."""
+    if options.reads_clients and options.client is None and CLIENT not in table:
+        raise UserError(
+            "Name the column that says which client a row belongs to (--client, `table.client`). "
+            f"{suggest('client', table.names)} To make up clients, pass --partition."
+        )
     table = _respelt(_recoded(table, options), options)
     codes = {
         key_of(name): table.column(name, _CODE).equal_to(values)
@@ -28,8 +33,8 @@ def clean(table: Table, options: ReadOptions) -> Table:
     for name, values in options.drop.items():
         column = table.column_or_client(name, _DROP)
         check_occur(values, column, name, _DROP, options)
-        rows, named = column.equal_to(values)[column.codes], " or ".join(map(repr, values))
-        table = table.without(rows, "dropped_rows", "row", f" whose {name} is {named}")
+        whose = f" whose {name} is {' or '.join(map(repr, values))}"
+        table = table.without(column.rows_with(values), "dropped_rows", "row", whose)
     check_units(table, options.units)
     if options.scope == "new_rows":
         return table
@@ -41,14 +46,14 @@ def clean(table: Table, options: ReadOptions) -> Table:
 
 def _recoded(table: Table, options: ReadOptions) -> Table:
     for client, changes in options.recode_label.items():
-        clients = table.column(options.client or CLIENT, "the client")
+        clients = table.column(options.client_column, "the client")
         check_occur([client], clients, options.client or "client", _RECODE, options)
         label = new_label = table.column(options.roles["label"], "the label")
         for old, new in changes.items():
-            rows = clients.equal_to([client])[clients.codes] & label.equal_to([old])[label.codes]
+            rows = clients.rows_with([client]) & label.rows_with([old])
             if not rows.any():
                 raise UserError(f"The label is never {old!r} at {client}. Correct the {_RECODE}.")
-            new_label = new_label.rewritten(rows, constant(label.name, new, rows.sum()))
+            new_label = new_label.rewritten(rows, new)
         table = table.with_column(new_label)
     return table
 
@@ -58,30 +63,23 @@ def _respelt(table: Table, options: ReadOptions) -> Table:
         column = table.column_or_client(name, _SAME)
         for kept, others in spellings.items():
             check_occur(others, column, name, _SAME, options)
-            if (rows := column.equal_to(others)[column.codes]).any():
-                column = column.rewritten(rows, constant(name, kept, rows.sum()))
+            if (rows := column.rows_with(others)).any():
+                column = column.rewritten(rows, kept)
         table = table.with_column(column)
     return table
 
 
 def _complete_rows(table: Table, options: ReadOptions) -> Table:
     roles = {r: name for r, name in options.roles.items() if r in ("label", "time", "weight")}
-    if options.scope == "federation" and not options.partition:
-        if options.client is None and CLIENT not in table:
-            raise UserError(
-                "Name the column that says which client a row belongs to (--client, "
-                f"`table.client`). {suggest('client', table.names)} To make up clients, pass "
-                "--partition."
-            )
-        roles = {"client": options.client or CLIENT, **roles}
+    if options.reads_clients:
+        roles = {"client": options.client_column, **roles}
     has_classes = options.outcome == "binary"
     table = _with_classes(table, options) if has_classes else table
     for role, name in roles.items():
         column = table.column(name, f"the {role}")
+        is_client, is_class = role == "client", role == "label" and has_classes
         # NA may be a client's name.
-        is_class = role == "label" and has_classes
-        lacking = table.missing(column, numeric=not is_class)
-        lacking = column.is_empty if role == "client" else lacking
+        lacking = column.is_empty if is_client else table.missing(column, numeric=not is_class)
         rows = lacking[column.codes]
         if rows.any() and not options.drop_incomplete:
             hint = ""

@@ -63,11 +63,10 @@ class Column:
     def take(self, rows: np.ndarray) -> "Column":
         return replace(self, codes=self.codes[rows])
 
-    def rewritten(self, rows: np.ndarray, new: "Column") -> "Column":
-        """With the rows of `new` in place of the chosen ones."""
-        codes = self.codes.copy()
-        codes[rows] = new.codes + len(self.text)
-        return replace(Column.stack([self, new]), codes=codes)
+    def rewritten(self, rows: np.ndarray, text: str) -> "Column":
+        """With `text` in the chosen rows."""
+        longer = Column.stack([self, constant(self.name, text, 0)])
+        return replace(longer, codes=np.where(rows, len(self.text), self.codes))
 
     @cached_property
     def plain(self) -> np.ndarray:
@@ -116,6 +115,9 @@ class Column:
         same = np.isin(self.plain, amounts) & ~self.like(_PADDED)
         return same | np.isin(self.keys, np.array(list(map(key_of, values)), object))
 
+    def rows_with(self, values: Collection[str]) -> np.ndarray:
+        return self.equal_to(values)[self.codes]
+
     def like(self, pattern: str) -> np.ndarray:
         return matches(self.text, pattern)
 
@@ -139,13 +141,19 @@ class Column:
             keys.append(key_from(text))
             spellings[keys[-1]][spelling(text)] += count
         order = sorted(sorted(spellings), key=natural)
-        ranked = [sorted(sorted(s), key=lambda t: -s[t]) for s in map(spellings.__getitem__, order)]
+        ranked = [sorted(spellings[key], key=lambda t: (-spellings[key][t], t)) for key in order]
         place = {key: i for i, key in enumerate(order)}
         codes = np.full(len(self.text), -1, np.int32)
         codes[used] = [place[key] for key in keys]
         names = pd.Index([name_from(texts[0]) for texts in ranked], dtype=str)
         merged = [texts for texts in ranked if len(texts) > 1]
         return pd.Categorical.from_codes(codes[self.codes], names), merged
+
+
+def constant(name: str, text: str, n_rows: int) -> Column:
+    """A value that the user typed, read like a cell, in each row."""
+    column = with_numbers({name: Column.of(name, pd.Series([text]))}, ".", ".")[name]
+    return column.take(np.zeros(n_rows, int))
 
 
 def with_numbers(

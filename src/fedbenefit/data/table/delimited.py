@@ -3,8 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
@@ -19,6 +19,7 @@ from fedbenefit.core.findings import Finding, note
 from fedbenefit.data.table import limits
 from fedbenefit.data.table.layout import (
     HEAD,
+    Cells,
     Grid,
     find_first_row,
     find_header,
@@ -34,7 +35,6 @@ _SUSPECT_LINES = {
     "short_line": ("lines lack their last cells, which count as missing.", "Check the export."),
     "rows_in_a_cell": ("a quoted cell's lines look like rows.", "If they are, remove the quotes."),
 }
-_Heads = dict[str, list[tuple[int, list[str]]]]
 
 
 @contextmanager
@@ -56,20 +56,21 @@ def read_delimited(data: bytes, name: str, options: ReadOptions) -> Grid:
     heads = {delimiter: _head(data, delimiter) for delimiter in _DELIMITERS}
     if options.names:
         delimiter, at = _without_header(heads, name, options.names)
-        line, header = heads[delimiter][at - 1][0] if at else 0, options.names
+        first, header = at, options.names
     else:
         delimiter, at = _with_header(heads, name, options.header_names)
-        line, header = heads[delimiter][at]
-    findings = titles_note([cells for _, cells in heads[delimiter][:at]], name)
+        first, header = at + 1, heads[delimiter][at]
+    findings = titles_note(heads[delimiter][:at], name)
     if encoding == "cp1252" and not options.encoding:
         problem = f"{name} is not UTF-8, so it was read as Windows-1252."
         remedy = "If accents look wrong, give the encoding."
         findings.append(note("encoding", problem, remedy, "encoding"))
-    has_row_names = not options.names and _has_row_names(heads[delimiter], line, len(header))
+    has_row_names = not options.names and _has_row_names(heads[delimiter][first:], len(header))
     if has_row_names:
         header = ["", *header]
         problem = f"The header of {name} is one cell short, so each first cell is R's row name."
         findings.append(note("row_names", problem, "If it is none, name every column."))
+    line = _n_lines(data, delimiter, first)
     start = sum(map(len, islice(io.BytesIO(data), line)))
     n_lines = data.count(b"\n", start) + (start < len(data) and not data.endswith(b"\n"))
     limits.check_shape(n_lines, len(header), name)
@@ -83,9 +84,8 @@ def read_delimited(data: bytes, name: str, options: ReadOptions) -> Grid:
     return Grid(frame, name, findings, applicable, lines, "line", "." if delimiter == "," else None)
 
 
-def _has_row_names(head: list[tuple[int, list[str]]], header_line: int, width: int) -> bool:
-    rows = [cells for line, cells in head if line > header_line and sum(map(is_filled, cells)) > 1]
-    rows = [cells for cells in rows if not _COMMENT.match(cells[0])]
+def _has_row_names(head: Cells, width: int) -> bool:
+    rows = [row for row in head if sum(map(is_filled, row)) > 1 and not _COMMENT.match(row[0])]
     return (
         {len(cells) for cells in rows} == {width + 1}
         and len({cells[0] for cells in rows}) == len(rows) > 1
@@ -93,9 +93,9 @@ def _has_row_names(head: list[tuple[int, list[str]]], header_line: int, width: i
     )
 
 
-def _with_header(heads: _Heads, name: str, wanted: Sequence[str]) -> tuple[str, int]:
+def _with_header(heads: Mapping[str, Cells], name: str, wanted: Sequence[str]) -> tuple[str, int]:
     """The delimiter, and the header's place among the records."""
-    found = {d: find_header([cells for _, cells in head], wanted) for d, head in heads.items()}
+    found = {delimiter: find_header(head, wanted) for delimiter, head in heads.items()}
     delimiter = max(found, key=lambda d: found[d][1])
     at, (_, n_names) = found[delimiter]
     if n_names < 2:
@@ -106,16 +106,16 @@ def _with_header(heads: _Heads, name: str, wanted: Sequence[str]) -> tuple[str, 
     return delimiter, at
 
 
-def _without_header(heads: _Heads, name: str, names: list[str]) -> tuple[str, int]:
+def _without_header(heads: Mapping[str, Cells], name: str, names: list[str]) -> tuple[str, int]:
     """The delimiter, and the first row's place among the records."""
 
     def fit(delimiter: str) -> tuple[int, int, bool]:
-        widths = [len(cells) for _, cells in heads[delimiter]]
+        widths = list(map(len, heads[delimiter]))
         # In a tie, the commas are decimal marks.
         return widths.count(len(names)), sum(widths), delimiter != ","
 
     delimiter = max(heads, key=fit)
-    return delimiter, find_first_row([cells for _, cells in heads[delimiter]], names, name)
+    return delimiter, find_first_row(heads[delimiter], names, name)
 
 
 def _reader(data: bytes, delimiter: str) -> Any:
@@ -123,15 +123,17 @@ def _reader(data: bytes, delimiter: str) -> Any:
     return csv.reader(text, delimiter=delimiter, skipinitialspace=True)
 
 
-def _head(data: bytes, delimiter: str) -> list[tuple[int, list[str]]]:
-    """The first records, each with the line on which it ends."""
-    reader, head = _reader(data, delimiter), []
-    try:
-        for cells in islice(reader, HEAD):
-            head.append((reader.line_num, cells))
-    except csv.Error:
-        pass  # the wrong delimiter, or a fault that the full reading reports
+def _head(data: bytes, delimiter: str) -> list[list[str]]:
+    head: list[list[str]] = []
+    with suppress(csv.Error):  # the wrong delimiter, or a fault that the full reading reports
+        head.extend(islice(_reader(data, delimiter), HEAD))
     return head
+
+
+def _n_lines(data: bytes, delimiter: str, n_records: int) -> int:
+    """Of the first records. A quoted cell can have several."""
+    reader = _reader(data, delimiter)
+    return max((reader.line_num for _ in islice(reader, n_records)), default=0)
 
 
 def _read_regular(data: bytes, start: int, delimiter: str, width: int) -> pa.Table | None:

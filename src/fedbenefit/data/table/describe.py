@@ -14,8 +14,6 @@ from fedbenefit.data.table.reader import Reading
 from fedbenefit.data.table.typed import as_labels
 from fedbenefit.data.values import key_of
 
-_NEEDED = ("client", "label")
-
 
 def describe(reading: Reading, groups: Groups, objectives: dict[str, str], study: Study) -> str:
     rows = reading.rows
@@ -33,13 +31,8 @@ def describe(reading: Reading, groups: Groups, objectives: dict[str, str], study
     return "".join("\n".join(lines) + "\n\n" for lines in sections).removesuffix("\n")
 
 
-def seen_columns(study: Study) -> dict[str, str]:
-    """The type of each column that some model of the study sees."""
-    return study.columns_seen(study.decision_sees_attributes)
-
-
 def _unseen(columns: list[str], study: Study) -> list[str]:
-    source, seen = study.table, seen_columns(study)
+    source, seen = study.table, study.decision_columns
     taken = set(map(key_of, [*seen, source.label]))
     names = [name for name in columns if key_of(name) not in taken]
     lines = [f"The models see {counted(len(seen), 'column')}."]
@@ -85,12 +78,10 @@ def _columns(reading: Reading, study: Study) -> list[tuple[str, ...]]:
             horizon = f"; horizon {source.horizon:g}" if column == TIME else ""
             lines.append((source.roles[role], role, "number", _values(rows[column]) + horizon))
     reported = {key_of(name) for name, _ in reading.options.reported_groupings}
-    sensitive, seen = dict(study.attribute_columns), seen_columns(study)
-    for name in sorted(
-        {*source.columns, *sensitive}, key=lambda n: (n not in sensitive, key_of(n))
-    ):
-        if key_of(name) in (key_of(n) for r, n in source.roles.items() if r not in _NEEDED):
-            continue
+    sensitive, seen = dict(study.attribute_columns), study.decision_columns
+    with_role = set(map(key_of, source.roles.values()))
+    others = [name for name in {*source.columns, *sensitive} if key_of(name) not in with_role]
+    for name in sorted(others, key=lambda name: (name not in sensitive, key_of(name))):
         if name not in rows:
             lines.append((name, "ignored", "", ""))
             continue

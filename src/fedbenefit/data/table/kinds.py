@@ -37,8 +37,7 @@ def with_inferred_types(table: Table, options: ReadOptions) -> ReadOptions:
     kinds: dict[str, str] = {}
     for name in table.names:
         if role := roles.get(key := key_of(name)):
-            may_ignore = role not in ("client", "label") and given.get(name) == "ignore"
-            if name in given and role != "person" and not may_ignore:
+            if name in given and role in ("client", "label"):  # The others may say "ignore".
                 raise UserError(f"{name!r} is the {role}, so it takes no type.")
         elif key in groupings:
             spelt, grouping = groupings[key]
@@ -50,7 +49,7 @@ def with_inferred_types(table: Table, options: ReadOptions) -> ReadOptions:
         else:
             kinds[name] = given.get(name) or infer_kind(table, table.column(name))[0]
     categories = [name for name, kind in given.items() if kind == "category"]
-    kept = [name for name in categories if has_two_spellings(table, name, options.client)]
+    kept = [name for name in categories if has_two_spellings(table, name, options.client_column)]
     units = units_of(table, kinds) | options.units
     return options.replace(
         columns=kinds, keep_spellings=options.keep_spellings or kept, units=units

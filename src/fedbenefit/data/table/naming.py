@@ -9,7 +9,7 @@ from fedbenefit.config.pages import MAX_COLUMN_NAME, MAX_GROUP_NAME
 from fedbenefit.config.study import Study
 from fedbenefit.core.errors import suggest
 from fedbenefit.core.names import fold, shorten
-from fedbenefit.data.attributes import AttributeEntry, groups_of, parts_of
+from fedbenefit.data.attributes import AttributeEntry, groupings_of, groups_of
 from fedbenefit.data.table.table import Table
 
 
@@ -18,8 +18,7 @@ def with_labels(pages: Mapping[str, Any], study: Study, table: Table) -> dict[st
     columns, groups = dict(pages.get("column_names", {})), dict(pages.get("group_names", {}))
     named, grouped = {fold(str(key)) for key in columns}, {fold(str(key)) for key in groups}
     parts = _groupings(study)
-    roles = study.table.label, study.table.time, study.table.current_score
-    for name in filter(None, dict.fromkeys([*roles, *parts])):
+    for name in dict.fromkeys([*_named_roles(study), *parts]):
         if not (labels := table.labels.get(fold(name))):
             continue
         if labels.column and fold(name) not in named:
@@ -38,7 +37,7 @@ def unknown_groups(study: Study, rows: pd.DataFrame) -> Iterator[str]:
     """A message for each name that is given to no group of these rows."""
     parts = {fold(name): part for name, part in _groupings(study).items()}
     for name, names in study.pages.group_names.items():
-        groups = groups_of(rows, [{"name": name, **parts[fold(name)]}], name)[1]
+        groups = groups_of(rows, [{**parts[fold(name)], "name": name}], name)[1]
         for value in (value for value in names if fold(value) not in map(fold, groups)):
             yield (
                 f"{name!r} has no group {value!r} to name (--group-names, `pages.group_names`). "
@@ -48,18 +47,15 @@ def unknown_groups(study: Study, rows: pd.DataFrame) -> Iterator[str]:
 
 def check_columns(study: Study) -> None:
     """Raises for a column that is given a name, but has no part in the study."""
-    table = study.table
-    roles = filter(None, (table.label, table.time, table.current_score))
-    study.pages.check_columns([*roles, *table.columns, *study.attribute_names], _groupings(study))
+    columns = [*_named_roles(study), *study.table.columns, *study.attribute_names]
+    study.pages.check_columns(columns, _groupings(study))
+
+
+def _named_roles(study: Study) -> Iterator[str]:
+    return filter(None, (study.table.label, study.table.time, study.table.current_score))
 
 
 def _groupings(study: Study) -> dict[str, AttributeEntry]:
     """Each grouping of one column, by the name under which the pages look it up."""
-    found: dict[str, AttributeEntry] = {}
-    for entries in (study.attribute_entries, [g.model_dump() for g in study.table.report_groups]):
-        for entry in entries:
-            for part in parts_of(entries, entry["name"]):
-                name = part.get("name") or part["column"]
-                keys = {key: part.get(key) for key in ("groups", "cuts")}
-                found[name] = {"column": part.get("column") or name, **keys}
-    return found
+    groupings = groupings_of(study.attribute_entries) + groupings_of(study.table.reported_entries)
+    return {part.get("name") or column: part for column, part in groupings}

@@ -77,18 +77,8 @@ def newcomer_keys(
 ) -> dict[str, Any]:
     """The keys of the consortium's study, with those that the newcomer has given on top.
 
-    Parameters
-    ----------
-    table
-        The newcomer's cells.
-    given
-        Keys of a study, with `decision.federation`.
-    has_own_attributes
-        Whether it names its own sensitive attributes, in place of the consortium's.
-
-    Returns
-    -------
-    Keys of a study, with `table.site` in place of `table.client`.
+    `given` has `decision.federation`, and the result has `table.site` in place of `table.client`.
+    With `has_own_attributes`, the newcomer's sensitive attributes replace the consortium's.
     """
     header = read_for_newcomer(given["decision"]["federation"])[0]
     keys = header["newcomers"]["study"]

@@ -3,32 +3,24 @@
 from typing import Any, Literal, Self
 
 from fedbenefit.config.attributes import TableOptions
-from fedbenefit.data.attributes import AttributeEntry, parts_of
+from fedbenefit.data.attributes import AttributeEntry, groupings_of
+from fedbenefit.data.columns import CLIENT
 
 
 class ReadOptions(TableOptions):
-    """The keys of a study's `table`, and what the rows are read for.
-
-    Parameters
-    ----------
-    scope : {"federation", "one_client", "new_rows"}
-        One client's file may have one class, and may lack a value that an option names.
-        New rows, which a model is to score, have no label, and none of them is skipped.
-    other_columns : {"infer", "refuse", "ignore"}
-        What becomes of a column that has neither a role nor an entry in `columns`.
-    attributes : list of dict
-        Entries of a study's `attributes`. Their columns are read too.
-    levels : dict
-        By column, the categories that a model knows. A word such as NA among them is a value.
-    seed : int
-        For `partition`.
-    """
+    """The keys of a study's `table`, and what the rows are read for."""
 
     scope: Literal["federation", "one_client", "new_rows"] = "federation"
+    """One client's file may have one class, and may lack a value that an option names.
+    New rows, which a model is to score, have no label, and none of them is skipped."""
     other_columns: Literal["infer", "refuse", "ignore"] = "infer"
+    """What becomes of a column that has neither a role nor an entry in `columns`."""
     attributes: list[dict[str, Any]] = []
+    """Entries of a study's `attributes`. Their columns are read too."""
     levels: dict[str, list[str]] = {}
+    """By column, the categories that a model knows. A word such as NA among them is a value."""
     seed: int = 0
+    """For `partition`."""
 
     @classmethod
     def of(cls, table: TableOptions, **changes: Any) -> Self:
@@ -45,16 +37,18 @@ class ReadOptions(TableOptions):
         return list(filter(None, (self.client, self.label))) if self.label else list(self.columns)
 
     @property
+    def client_column(self) -> str:
+        """The one that the user named, or else the one that is made of the files' names."""
+        return self.client or CLIENT
+
+    @property
+    def reads_clients(self) -> bool:
+        return self.scope == "federation" and not self.partition
+
+    @property
     def groupings(self) -> list[tuple[str, AttributeEntry]]:
-        """Each column that an attribute reads, with its `groups` or `cuts`."""
-        return _groupings(self.attributes)
+        return groupings_of(self.attributes)
 
     @property
     def reported_groupings(self) -> list[tuple[str, AttributeEntry]]:
-        """Likewise for `report_groups`."""
-        return _groupings(self.reported_entries)
-
-
-def _groupings(attributes: list[dict[str, Any]]) -> list[tuple[str, AttributeEntry]]:
-    parts = (part for z in attributes for part in parts_of(attributes, z["name"]))
-    return [(part.get("column") or part["name"], part) for part in parts]
+        return groupings_of(self.reported_entries)

@@ -4,6 +4,7 @@ Heart Disease is by Janosi, Steinbrunn, Pfisterer and Detrano, and Adult by Beck
 """
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -43,10 +44,7 @@ def download(name: str, *, mirror: str | None, cache: Path) -> list[Path]:
     """The table's files, alone in one folder. A mirror's never pass for those of the site."""
     table, files = _TABLES[name], []
     folder = Path(cache) / "uci" / (mirror_key(mirror) if mirror else "site")
-
-    def validate(file: Path) -> None:
-        _count_rows(file, table.n_columns)
-
+    validate = partial(_count_rows, n_columns=table.n_columns)
     for file, expected in table.n_rows.items():
         relative = f"{table.folder}/{file}"
         files.append(fetch(relative, origin=ORIGIN, mirror=mirror, cache=folder, validate=validate))

@@ -88,8 +88,8 @@ def read(source: Source, options: ReadOptions) -> Reading:
 def _role_columns(table: Table, options: ReadOptions) -> dict[str, Any]:
     """A new role needs a key in `TableOptions`, an entry in its `roles`, and a branch here."""
     columns: dict[str, Any] = {}
-    if options.scope == "federation" and not options.partition:
-        columns[CLIENT] = typed.as_clients(table.column(options.client or CLIENT))
+    if options.reads_clients:
+        columns[CLIENT] = typed.as_clients(table.column(options.client_column))
         if options.outcome == "binary":
             check_label_codes(table.column(options.roles["label"]), columns[CLIENT])
     elif options.site:

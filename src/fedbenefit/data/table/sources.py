@@ -13,15 +13,14 @@ from pyarrow import parquet
 from fedbenefit.core.errors import UserError, suggest
 from fedbenefit.core.findings import Finding, note
 from fedbenefit.core.names import fold, listed
-from fedbenefit.data.columns import CLIENT
 from fedbenefit.data.table import limits
-from fedbenefit.data.table.column import Column
+from fedbenefit.data.table.column import Column, constant
 from fedbenefit.data.table.delimited import read_delimited
 from fedbenefit.data.table.folders import client_names, data_files, entries
 from fedbenefit.data.table.layout import Grid
 from fedbenefit.data.table.options import ReadOptions
 from fedbenefit.data.table.packages import package_format, read_package
-from fedbenefit.data.table.table import MISSING, Table, constant
+from fedbenefit.data.table.table import MISSING, Table
 from fedbenefit.data.table.workbook import read_workbook
 
 Source: TypeAlias = str | Path | pd.DataFrame | Table
@@ -137,7 +136,7 @@ def _commented(grid: Grid) -> np.ndarray | bool:
 
 def _stack(tables: list[Table], files: list[Path], options: ReadOptions) -> Table:
     """A folder's files as one table. A file without the client column is the client of its name."""
-    findings, client = list[Finding](), options.client or CLIENT
+    findings, client = list[Finding](), options.client_column
     named: dict[str, Path] = {}
     for i, (table, file, name) in enumerate(zip(tables, files, client_names(files), strict=True)):
         if client in table:

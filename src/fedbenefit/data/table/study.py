@@ -18,7 +18,7 @@ from fedbenefit.data.checks.federation import rare_group_findings
 from fedbenefit.data.columns import CLIENT, LABEL, PERSON, TEST
 from fedbenefit.data.objectives import objective_by_rule
 from fedbenefit.data.table import naming
-from fedbenefit.data.table.describe import describe, printable, seen_columns
+from fedbenefit.data.table.describe import describe, printable
 from fedbenefit.data.table.flags import AttributeSpec, parse_attributes
 from fedbenefit.data.table.newcomer import newcomer_keys
 from fedbenefit.data.table.options import ReadOptions
@@ -57,19 +57,8 @@ def draft_study(
 ) -> TableStudy:
     """Make a study of a table, with the types and the positive label that the data suggest.
 
-    Parameters
-    ----------
-    source : DataFrame or Table
-    sensitive : sequence of str or dict
-        The attributes, as --sensitive or a study's `attributes` takes them.
-    keys : mapping
-        Any keys of a study. `table.label` is needed.
-    objectives : mapping
-        By client, an attribute as in `sensitive`.
-
-    Returns
-    -------
-    TableStudy
+    `sensitive` has attributes as --sensitive or a study's `attributes` takes them, and
+    `objectives` has one of those by client. `keys` are any keys of a study, with `table.label`.
     """
     table = load(source, ReadOptions().replace(decimal=keys["table"].get("decimal")))
     if (keys.get("decision") or {}).get("federation"):
@@ -127,7 +116,7 @@ def _options_of(study: Study, other_columns: str) -> ReadOptions:
 
 def _summarised(reading: Reading, overlay: dict[str, Any], is_draft: bool = False) -> TableStudy:
     study = validate(overlay)
-    if not seen_columns(study):
+    if not study.decision_columns:
         raise UserError(
             "No column is left for the model to learn from: each is the client, the label, "
             "sensitive or ignored. Add one, or keep an ignored one with --number or --category."
@@ -154,8 +143,8 @@ def _fit_the_grid(overlay: dict, groups: Groups, objectives: dict[str, str]) -> 
     alike = len(groups[1]) > 1 and len(set(objectives.values()) - {""}) == 1
     if alike and "federations" not in overlay:
         overlay["federations"] = ["mixed"]
-        problem = "All clients have the same objective, so there are no clusters to try."
-        remedy = "To try some, give a client another objective, without `federations`."
+        problem = "All sites have the same objective, so there are no clusters to try."
+        remedy = "To try some, give a site another objective, without `federations`."
         findings.append(note("no_clusters", problem, remedy, "objectives"))
     if max(map(len, groups[1].values())) > 2 and "min_group_rows" not in verdicts:
         overlay["verdicts"] = {**verdicts, "min_group_rows": 20}

@@ -136,9 +136,3 @@ class Table:
             table = table.without(rows[left], *description)
             left &= ~rows
         return table
-
-
-def constant(name: str, text: str, n_rows: int) -> Column:
-    """A value that the user typed, read like a cell, in each row."""
-    column = with_numbers({name: Column.of(name, pd.Series([text]))}, ".", ".")[name]
-    return column.take(np.zeros(n_rows, int))

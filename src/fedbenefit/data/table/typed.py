@@ -120,7 +120,7 @@ def as_labels(table: Table, options: ReadOptions) -> tuple[np.ndarray, list[str]
     elif is_alone:  # It may lack a positive value, and its rarer value may be common elsewhere.
         if not wanted:
             raise UserError(f"Name the positive value of the label {column.name!r} (--positive).")
-        chosen = np.bincount(values.codes, column.equal_to(wanted.values())[column.codes]) > 0
+        chosen = np.bincount(values.codes, column.rows_with(wanted.values())) > 0
         if len(names) > 1 and len(set(chosen)) == 1:
             raise UserError(f"--positive matches all or none of the label's {listed(names)}.")
     elif absent := [text for key, text in wanted.items() if key not in keys]:
