@@ -15,8 +15,9 @@ from fedbenefit.config.loading import load_study
 from fedbenefit.data.columns import CLIENT, LABEL, TEST
 from fedbenefit.data.table.public import download, read_downloaded
 from fedbenefit.data.table.study import open_study
+from fedbenefit.pipeline.encode import local_clients
 from fedbenefit.pipeline.plan import Plan
-from fedbenefit.pipeline.study import local_clients, run_study
+from fedbenefit.pipeline.study import run_grid
 
 PARTITIONS = range(5)
 # FLamby takes 100 steps a round, which is about three epochs of the mean hospital.
@@ -32,7 +33,7 @@ def grid(study, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
     # The local fair model is in neither table, and would take most of the time.
     methods = [name for name in study.methods if name != "local_fair"]
     plan = Plan(study.model_copy(update={"methods": methods}))
-    return run_study(plan, local_clients(plan, rows))[0]
+    return run_grid(plan, local_clients(plan, rows))[0]
 
 
 def spread(values: pd.Series, digits: int = 3) -> str:

@@ -54,7 +54,7 @@ rule tabulate_tuning:
     benchmark:
         path("benchmarks/tabulate_tuning.tsv")
     params:
-        order=list(plan.labels),
+        order=list(plan.labels),  # only so that another order of `methods` reruns this
         code=plan.code("tabulate_tuning"),
     conda:
         CONDA

@@ -9,7 +9,7 @@ from fedbenefit.cli import build_parser, main
 from fedbenefit.config.loading import validate
 from fedbenefit.config.studyfile import read_overlay
 from fedbenefit.pipeline.study_warnings import study_warnings
-from fedbenefit.workflow.launch import Outcome
+from fedbenefit.workflow.launch import Exit
 
 
 def dry_run(command, frame, folder, *options):
@@ -33,7 +33,7 @@ def test_a_repeated_flag_adds_up_or_warns(tmp_path, capsys):
 
 
 def test_run_warns_of_a_second_mirror(monkeypatch, capsys):
-    monkeypatch.setattr("fedbenefit.workflow.launch.run_study", lambda *_, **__: Outcome(0))
+    monkeypatch.setattr("fedbenefit.workflow.launch.run_study", lambda *_, **__: Exit(0))
     assert main(["run", "demo", "--mirror", "a", "--mirror=b"]) == 0
     assert capsys.readouterr().err.count("--mirror takes one value") == 1
 

@@ -14,7 +14,7 @@ from fedbenefit.data.columns import LABEL, TEST
 from fedbenefit.data.encoding import encode
 from fedbenefit.decision.goal import Goal
 from fedbenefit.decision.method_comparison import TrainedMethod
-from fedbenefit.pipeline.clients import Client
+from fedbenefit.pipeline.clients import ClientData
 from fedbenefit.pipeline.compare_methods import method_results
 from fedbenefit.pipeline.plan import Plan
 
@@ -32,7 +32,7 @@ def trained(column, slope, intercept):
 
 def run(goal, rows=ROWS, **methods):
     named = [replace(method, name=name) for name, method in methods.items()]
-    found = method_results(Client("a", table=lambda: rows), CONFIG, goal, "sex", named)
+    found = method_results(ClientData("a", table=lambda: rows), CONFIG, goal, "sex", named)
     return {result.method: vars(result) for result in found}
 
 

@@ -24,10 +24,10 @@ from fedbenefit.flower.jobs import PROGRESS
 from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.table import load_rows
 from fedbenefit.flower.wire import pack, unpack
-from fedbenefit.pipeline.clients import Client
+from fedbenefit.pipeline.clients import ClientData
 from fedbenefit.pipeline.describe import description
 from fedbenefit.pipeline.plan import Plan
-from fedbenefit.pipeline.study import run_study
+from fedbenefit.pipeline.study import run_grid
 from fedbenefit.pipeline.train import introduce, train_round
 from fedbenefit.report import figures, html
 
@@ -49,7 +49,7 @@ def nodes(folder, **sizes):
     for name in study.clients:
         site = NodeConfig(client=name, data=str(folder / f"{name}.csv"))
         split = functools.cache(functools.partial(load_rows, site, study))
-        members[name] = Client(name, split, min_cell=sizes.get(name, 0))
+        members[name] = ClientData(name, split, min_cell=sizes.get(name, 0))
 
     def ask(question, requests):
         replies = {}
@@ -76,7 +76,7 @@ def test_a_run_obeys_each_cell_size_and_reports(folder, tmp_path):
     assert clients.loc["west", "note"].str.contains("withheld").all()
     assert clients.loc["west", ["n_test", "accuracy"]].isna().all(axis=None)
     study, _, ask, _ = nodes(folder)
-    plain, _ = run_study(Plan(study), RemoteClients(study, ask), given_params(study))
+    plain, _ = run_grid(Plan(study), RemoteClients(study, ask), given_params(study))
     write_table(plain["clients"], tmp_path / "plain.csv")
     unset = pd.read_csv(tmp_path / "plain.csv").set_index("client")
     pd.testing.assert_frame_equal(clients.loc["south"], unset.loc["south"], check_dtype=False)
@@ -112,7 +112,7 @@ def test_a_run_goes_on_without_an_absent_site(folder, tmp_path, monkeypatch):
 def test_the_report_copes_when_every_client_withholds(folder):
     study, _, ask, _ = nodes(folder, north=100, south=100, west=100)
     plan = Plan(study)
-    tables, _ = run_study(plan, RemoteClients(study, ask), given_params(study))
+    tables, _ = run_grid(plan, RemoteClients(study, ask), given_params(study))
     assert set(tables["answers"]["answer"]) == {"no verdict"}
     assert figures.draw(plan.figures["fig03"], tables).axes
     origin = {"study": plan.resolved(), "versions": {}, "inputs": {}}

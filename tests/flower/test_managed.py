@@ -6,8 +6,10 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import builders
 import numpy as np
@@ -60,8 +62,9 @@ def both(tmp_path_factory):
     runtime, states = InProcess(clients), {name: {} for name in clients}
     expected = runtime.run(list(trainings.values()))
     watcher = Watcher()
-    flower = Managed(clients, watcher.look)
-    found = flower.run(list(trainings.values()), states)
+    flower = Managed(clients)
+    with patch.object(managed, "submit", partial(managed.submit, progress=watcher.look)):
+        found = flower.run(list(trainings.values()), states)
     pairs = dict(zip(trainings, zip(found, expected, strict=True), strict=True))
     kept = [
         own[trainings["ditto"].key]["own"] for own in (states["c1"], runtime.clients["c1"].states)

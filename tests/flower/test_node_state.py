@@ -17,9 +17,9 @@ from fedbenefit.flower.sent import LOG
 from fedbenefit.flower.supernode import run_client_app
 from fedbenefit.flower.table import load_rows
 from fedbenefit.flower.wire import pack
-from fedbenefit.pipeline.clients import Client
+from fedbenefit.pipeline.clients import ClientData
 from fedbenefit.pipeline.plan import Plan
-from fedbenefit.pipeline.study import run_study
+from fedbenefit.pipeline.study import run_grid
 from fedbenefit.runtimes.protocol import Payload
 
 PARAMS = {"rounds": 3, "epochs": 1, "learning_rate": 0.2, "batch_size": 32, "optimizer": "sgd"}
@@ -58,7 +58,7 @@ def test_nodes_that_are_asked_twice_give_the_tables_of_one_process(study, tmp_pa
 
     def client(name):
         rows = load_rows(node_of(tmp_path, name), study, "default")
-        return Client(name, lambda encoding: rows, min_cell=10)
+        return ClientData(name, lambda encoding: rows, min_cell=10)
 
     def here(question, requests):
         return {
@@ -68,7 +68,7 @@ def test_nodes_that_are_asked_twice_give_the_tables_of_one_process(study, tmp_pa
 
     clients = {name: client(name) for name in EXAMPLE["clients"]}
     found, expected = (
-        run_study(Plan(study), RemoteClients(study, way), given_params(study))[0]["clients"]
+        run_grid(Plan(study), RemoteClients(study, way), given_params(study))[0]["clients"]
         for way in (on_nodes, here)
     )
     pd.testing.assert_frame_equal(found, expected)

@@ -19,9 +19,9 @@ from fedbenefit.core.errors import UserError
 from fedbenefit.flower import delivery, nodes
 from fedbenefit.flower.absent import Lost
 from fedbenefit.flower.jobs import WaitPolicy
+from fedbenefit.flower.memory import forget_old_runs
 from fedbenefit.flower.programs import Address
 from fedbenefit.flower.session import NodeSession
-from fedbenefit.flower.supernode import forget_old_runs
 from fedbenefit.flower.wire import pack
 
 
@@ -207,7 +207,7 @@ def test_a_node_keeps_the_state_of_its_last_runs_only(tmp_path):
         (file := tmp_path / f"run-{100 - run}.pb").touch()
         os.utime(file, (run, run))
     (tmp_path / "id").touch()
-    forget_old_runs(tmp_path)
+    forget_old_runs(tmp_path.glob("run-*.pb"))
     assert {f.name for f in tmp_path.iterdir()} == {"id", *(f"run-{n}.pb" for n in range(81, 89))}
 
 

@@ -18,7 +18,7 @@ from fedbenefit.flower.comparison import given_params
 from fedbenefit.methods.base import Method
 from fedbenefit.methods.registry import register
 from fedbenefit.pipeline.plan import Plan
-from fedbenefit.pipeline.study import local_clients, run_study
+from fedbenefit.pipeline.study import local_clients, run_grid
 from fedbenefit.report import panels
 from fedbenefit.runtimes.client import TrainingClient
 from fedbenefit.runtimes.inprocess import InProcess
@@ -41,7 +41,7 @@ def test_central_is_the_pooled_fit_and_neither_an_option_nor_a_baseline():
     study, rows = study_of(["central", "local", "local_fair"])
     plan = Plan(study)
     clients = local_clients(plan, rows)
-    tables, runs = run_study(plan, clients)
+    tables, runs = run_grid(plan, clients)
     data = clients.encoded["default"]
     oracle = LogisticRegression(max_iter=1000).fit(
         np.vstack([part.inputs.matrix() for part in data.train.values()]),

@@ -13,7 +13,7 @@ from fedbenefit.data.draws import draw_repeat
 from fedbenefit.evaluation.sweep_tables import by_cell, by_repeat
 from fedbenefit.pipeline.encode import local_clients
 from fedbenefit.pipeline.plan import Plan
-from fedbenefit.pipeline.study import run_study
+from fedbenefit.pipeline.study import run_grid
 from fedbenefit.pipeline.sweep import run_repeat, tune_cell
 from fedbenefit.workflow.cell_rows import gather_rows
 from fedbenefit.workflow.layout import Layout
@@ -107,7 +107,7 @@ def test_a_cell_runs_a_task_of_its_own_and_methods_with_state():
 
 def stable(rows):
     plan = plan_of(methods=["local", "local_fair", "fedavg"], stable={"methods": ["fedavg"]})
-    tables, _ = run_study(plan, local_clients(plan, rows))
+    tables, _ = run_grid(plan, local_clients(plan, rows))
     return tables["stable"].set_index("client"), tables["benefit"]
 
 

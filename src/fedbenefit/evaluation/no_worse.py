@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from fedbenefit.config.specs import NONE, RUN
-from fedbenefit.core.notions import DEMOGRAPHIC_PARITY, Notion
+from fedbenefit.core.notions import Notion
 from fedbenefit.evaluation.counts import PairedCounts
 from fedbenefit.evaluation.intervals import Interval, over_seeds, sampling_bounds
 from fedbenefit.evaluation.summary import Summary
@@ -29,7 +29,7 @@ def no_worse_table(
     clients: Mapping[str, PairedCounts],
     benefit: pd.DataFrame,
     level: float,
-    notion: Notion = DEMOGRAPHIC_PARITY,
+    notion: Notion,
 ) -> pd.DataFrame:
     """`low` and `high` are the Clopper-Pearson interval of the count, as if the clients were a
     sample. The two `clearly` columns count the clients whose own intervals leave no doubt."""

@@ -11,7 +11,7 @@ from fedbenefit.core.errors import Refusal
 from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.wire import unpack
 from fedbenefit.methods.registry import BUILT_IN
-from fedbenefit.pipeline.clients import Client
+from fedbenefit.pipeline.clients import ClientData
 from fedbenefit.runtimes.protocol import States, Training
 from fedbenefit.training.runs import Run
 
@@ -52,16 +52,16 @@ def answer(
         raise Refusal("it gives no figures about its labels.")
     if question == "kept_states" and not node.encoded:
         raise Refusal("what its methods keep between rounds stays with it.")
-    client = _member(node, request.pop("study", None))
+    client = _client_data(node, request.pop("study", None))
     if states is not None:
         client.states = states
     return getattr(stage, question)(client, **request)
 
 
-def _member(node: NodeConfig, study: Mapping[str, Any] | None) -> Client:
+def _client_data(node: NodeConfig, study: Mapping[str, Any] | None) -> ClientData:
     if node.encoded:
         rows = unpack(Path(node.data).read_bytes())
-        return Client(node.client, lambda encoding: (rows, rows.take(slice(0))))
+        return ClientData(node.client, lambda encoding: (rows, rows.take(slice(0))))
     if study is None:
         raise Refusal("it holds a table, and the server sent no schema to encode it with.")
     # Imported here, because a node with encoded rows can do without pandas.
@@ -69,7 +69,7 @@ def _member(node: NodeConfig, study: Mapping[str, Any] | None) -> Client:
     from fedbenefit.flower.table import load_rows
 
     split = functools.partial(load_rows, node, Federation.model_validate(study))
-    return Client(node.client, functools.cache(split), min_cell=node.cell)
+    return ClientData(node.client, functools.cache(split), min_cell=node.cell)
 
 
 def _references(value: Any) -> Iterator[str]:

@@ -8,10 +8,10 @@ from fedbenefit.config.federation import Federation
 from fedbenefit.config.specs import NONE, POOLED, RunSpec
 from fedbenefit.core.errors import UserError, warn
 from fedbenefit.core.files import read_json
-from fedbenefit.pipeline.clients import Answer, Clients, Requests
+from fedbenefit.pipeline.clients import Answer, Ask, Clients, Requests
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.pipeline.publish import publish
-from fedbenefit.pipeline.study import run_study
+from fedbenefit.pipeline.study import run_grid
 from fedbenefit.training.tuning import chosen_params
 
 
@@ -26,7 +26,7 @@ class RemoteClients(Clients):
         Puts a question to the nodes, as `ConnectedNodes.ask` does.
     """
 
-    def __init__(self, study: Federation, ask: Callable[..., dict[str, Any]]) -> None:
+    def __init__(self, study: Federation, ask: Ask) -> None:
         (self.dataset,), self.names, self.encodings = study.datasets, study.clients, study.encodings
         self.groups = {each.name: list(each.groups or ()) for each in study.attributes}
         # Nodes keep nothing between messages, so each message says how to read the file.
@@ -37,7 +37,7 @@ class RemoteClients(Clients):
         return self._ask(question, {c: {**requests[c], "study": self._study} for c in requests})
 
 
-def compare(study: Federation, ask: Callable[..., dict[str, Any]], out: Path) -> None:
+def compare(study: Federation, ask: Ask, out: Path) -> None:
     """Run a study across nodes, and write its tables, figures and report.
 
     Parameters
@@ -50,7 +50,7 @@ def compare(study: Federation, ask: Callable[..., dict[str, Any]], out: Path) ->
         The folder to write to.
     """
     plan = Plan(study)
-    tables, _ = run_study(plan, RemoteClients(study, ask), given_params(study))
+    tables, _ = run_grid(plan, RemoteClients(study, ask), given_params(study))
     # No run is saved, because the clients' models and predictions stay on the nodes.
     publish(plan, tables, [], [], out)
 

@@ -31,7 +31,7 @@ from fedbenefit.flower.own_file import OwnFile
 from fedbenefit.flower.own_rows import Flags, own_rows
 from fedbenefit.pipeline import decide, federate
 from fedbenefit.pipeline.checked import checked_rows
-from fedbenefit.pipeline.clients import Client
+from fedbenefit.pipeline.clients import ClientData
 from fedbenefit.report.terms import VERDICTS
 
 _PENDING = ".pending.npz"
@@ -117,7 +117,7 @@ def conclusion(
     pending = Path(node.folder, _PENDING)
     if not pending.is_file() or (decision := Decision.load(pending)).dataset != run:
         raise Refusal("another run has asked it in between. Run one at a time.")
-    concluded = decide.conclusion(Client(node.client), decision.clients[node.client], borrowed)
+    concluded = decide.conclusion(ClientData(node.client), decision.clients[node.client], borrowed)
     rows = own_rows(node, flags, config)
     own = rows.reading
     concluded = replace(concluded, findings=[*concluded.findings, *own.findings])

@@ -20,8 +20,9 @@ from fedbenefit.decision.stored import Decision
 from fedbenefit.flower.deciding import survey
 from fedbenefit.flower.draft import FILES, TABLES, draft, study_of
 from fedbenefit.flower.jobs import Decide
-from fedbenefit.flower.sites import Ask, Sites, agreed
+from fedbenefit.flower.sites import Sites, agreed
 from fedbenefit.pipeline import decide as stage
+from fedbenefit.pipeline.clients import Ask
 from fedbenefit.pipeline.newcomer import save_federation
 from fedbenefit.pipeline.plan import Plan
 from fedbenefit.report import html

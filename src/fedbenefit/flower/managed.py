@@ -28,15 +28,11 @@ class Managed:
     ----------
     clients
         Each client's training rows, by its name.
-    progress
-        Gets each line of progress.
     """
 
-    def __init__(
-        self, clients: Mapping[str, Rows], progress: Callable[[str], None] = lambda line: None
-    ) -> None:
+    def __init__(self, clients: Mapping[str, Rows]) -> None:
         require_extra("flwr", "flower", "`runtime: flower`")
-        self.clients, self.progress = clients, progress
+        self.clients = clients
         self.link: LoggedProcess | None = None
         self.nodes: dict[str, LoggedProcess] = {}
 
@@ -55,7 +51,7 @@ class Managed:
         Returns
         -------
         list of ndarray
-            For each training, the weights after each round. See `runtimes.server.federate`.
+            For each training, the weights after each round. See `runtimes.server.run_rounds`.
         """
         names = list(dict.fromkeys(name for training in trainings for name in training.clients))
         # With too many nodes at work on a core, they miss Flower's heartbeats.
@@ -71,9 +67,7 @@ class Managed:
         with Processes() as processes:
             address = self._start(processes, names, {t.method for t in trainings}, max_concurrent)
             try:
-                histories, kept = submit(
-                    job, address, processes, check=self._check, progress=self.progress
-                )
+                histories, kept = submit(job, address, processes, check=self._check)
             except UserError as error:
                 # These nodes are the user's own, so what they keep from a server may be shown.
                 for name, node in self.nodes.items():

@@ -1,6 +1,7 @@
 """What a node remembers of its runs and its budget. It is on disk, to outlast a restart."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -42,9 +43,7 @@ class RunMemory:
 
     def save(self, node: NodeConfig) -> None:
         write_json(_run_file(node, self.run), asdict(self))
-        files = sorted(folder_of(node).glob("run-*.json"), key=lambda file: file.stat().st_mtime_ns)
-        for file in files[:-_RUNS_KEPT]:
-            file.unlink()
+        forget_old_runs(folder_of(node).glob("run-*.json"))
 
     def fix(self, what: str, value: Any) -> None:
         """Remember a value, or refuse it if it is not the one that is remembered."""
@@ -59,6 +58,12 @@ class RunMemory:
             self.fixed.pop(f"the question of round {self.round}", None)
         self.round = number
         self.fix(f"the question of round {number}", question)
+
+
+def forget_old_runs(files: Iterable[Path]) -> None:
+    """Keep the latest runs' files. A node is not told when a run ends, and a few may overlap."""
+    for file in sorted(files, key=lambda file: file.stat().st_mtime_ns)[:-_RUNS_KEPT]:
+        file.unlink()
 
 
 def spend_round(node: NodeConfig, question: Any) -> None:

@@ -11,7 +11,7 @@ from fedbenefit.flower.history import Fingerprint, admit_rows
 from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.own_file import OwnFile
 from fedbenefit.flower.wire import digest
-from fedbenefit.pipeline.clients import Client
+from fedbenefit.pipeline.clients import ClientData
 
 Flags = Mapping[str, Any]
 """The options of the server's command that say how to read a file."""
@@ -21,7 +21,7 @@ Flags = Mapping[str, Any]
 class OwnRows:
     file: OwnFile
     reading: Reading
-    client: Client
+    client: ClientData
     name: str
     """Under which the node remembers them."""
 
@@ -39,6 +39,6 @@ def own_rows(node: NodeConfig, flags: Flags, config: DecisionConfig) -> OwnRows:
         file = OwnFile(node, flags)
         reading = file.read_for(config)
         name = admit_rows(node, Fingerprint.of(node, reading))
-        client = Client(node.client, table=lambda: reading.rows, min_cell=node.cell)
+        client = ClientData(node.client, table=lambda: reading.rows, min_cell=node.cell)
         _last[node.client] = key, OwnRows(file, reading, client, name)
     return _last[node.client][1]

@@ -15,7 +15,7 @@ from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.own_file import OwnFile
 from fedbenefit.flower.sent import as_json
 from fedbenefit.pipeline import federate
-from fedbenefit.pipeline.clients import Client
+from fedbenefit.pipeline.clients import ClientData
 
 _INTERCEPT = (
     "With them go sums for the intercept, among which are its rows and its outcomes' total."
@@ -47,7 +47,7 @@ def preview(node: NodeConfig) -> Iterator[str]:
     task = Decide(flags=flags, keys={"decision": {"min_cell": node.cell}}, objectives={}, out="")
     config = decision_config(settled(task, {node.client: survey}, lambda text: None), "data")
     rows = file.read_for(config).rows
-    summary = federate.summary(Client(node.client, table=lambda: rows), config)
+    summary = federate.summary(ClientData(node.client, table=lambda: rows), config)
     yield "\n3. The counts, levels and scales that are not too small to give:"
     yield f"   rows: {as_json(summary.n)}, positive: {as_json(summary.positives)}"
     yield from (f"   {name}: {as_json(facts)}" for name, facts in summary.columns.items())

@@ -20,7 +20,7 @@ from fedbenefit.flower.nodes import ConnectedNodes
 from fedbenefit.flower.wire import pack, unpack
 from fedbenefit.pipeline.clients import Requests
 from fedbenefit.pipeline.train import QuestionTransport, kept_states, train_round
-from fedbenefit.runtimes.server import federate
+from fedbenefit.runtimes.server import run_rounds
 
 app = ServerApp()
 _PROGRESS = {
@@ -85,7 +85,7 @@ def _run_task(
     nodes = ConnectedNodes(grid, job.clients, job.policy, check, job.has_keys)
     if isinstance(job.task, Train):
         trainings = job.task.trainings
-        histories = federate(trainings, QuestionTransport(ask, "default"), job.task.width)
+        histories = run_rounds(trainings, QuestionTransport(ask, "default"), job.task.width)
         if not any(training.overrides("personal_weights") for training in trainings):
             return histories, {}
         return histories, ask(kept_states, {c: {"encoding": "default"} for c in job.clients})

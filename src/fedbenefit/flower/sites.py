@@ -15,12 +15,9 @@ from fedbenefit.decision.federation.disclosure import ClientSummary
 from fedbenefit.flower import masking, sums
 from fedbenefit.flower.absent import Declined, Lost
 from fedbenefit.flower.jobs import Decide
-from fedbenefit.pipeline.clients import Answer, Clients, Contributors, Requests
+from fedbenefit.pipeline.clients import Answer, Ask, Clients, Contributors, Requests
 from fedbenefit.pipeline.decide import conclusion
 from fedbenefit.pipeline.federate import summary
-
-Ask = Callable[..., dict[str, Any]]
-"""Like `ConnectedNodes.ask`."""
 
 
 class Sites(Clients):

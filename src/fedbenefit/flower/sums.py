@@ -19,7 +19,7 @@ from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.own_rows import Flags, own_rows
 from fedbenefit.flower.wire import digest
 from fedbenefit.pipeline import federate, groups, interactions
-from fedbenefit.pipeline.clients import Client
+from fedbenefit.pipeline.clients import ClientData
 
 # In the order in which a group is asked. A member wants the totals of all earlier ones.
 _COUNTING = {
@@ -139,7 +139,7 @@ def sums(
     return member.share(answer, context, _subject(question, flags, request)) if group else answer
 
 
-def _is_large(client: Client, request: Mapping[str, Any]) -> bool:
+def _is_large(client: ClientData, request: Mapping[str, Any]) -> bool:
     if (key := f"is large at {request['config'].min_cell}") not in client.cache:
         client.cache[key] = federate.summary(client, request["config"]).contributes
     return client.cache[key]
@@ -192,7 +192,7 @@ def _subject(question: str, flags: Flags, request: Mapping[str, Any]) -> str:
     return digest([question, flags, request["config"], request["family"], inputs])
 
 
-def _against_point(client: Client, request: Mapping[str, Any], is_member: bool) -> str:
+def _against_point(client: ClientData, request: Mapping[str, Any], is_member: bool) -> str:
     """Why the node takes no sums at these weights, if it does not."""
     coefficients, encoding = request["point"][0], request["encoding"]
     if len(coefficients) > limits.MAX_MODELS:

@@ -22,6 +22,7 @@ from fedbenefit.core.boosting import lightgbm
 from fedbenefit.core.errors import UserError
 from fedbenefit.core.files import atomic
 from fedbenefit.flower import adapter, client_app
+from fedbenefit.flower.memory import forget_old_runs
 from fedbenefit.flower.messages import poll_interval
 from fedbenefit.flower.node_config import NodeConfig
 from fedbenefit.flower.programs import CONNECTED, PYPROJECT, Address
@@ -31,7 +32,6 @@ _FOREIGN_BUNDLE = (
     "it runs only fedbenefit's own app, and this run brought another. If it is yours, install "
     "the same version of fedbenefit on the server and the node"
 )
-_RUNS_KEPT = 8
 
 
 def main() -> int:
@@ -123,20 +123,13 @@ def run_client_app(message: Message, node: NodeConfig, folder: Path) -> Message:
         if file.exists():
             context.state = adapter.deserialize_state(file.read_bytes())
         else:
-            forget_old_runs(folder)
+            forget_old_runs(folder.glob("run-*.pb"))
         reply = client_app.app(message, context)
         with atomic(file) as scratch:
             scratch.write_bytes(adapter.serialize_state(context.state))
     except OSError as error:
         return client_app.refuse_unwritable(node, message, error)
     return reply
-
-
-def forget_old_runs(folder: Path) -> None:
-    """Keep the latest runs' state. A node is not told when one ends, and a few may overlap."""
-    files = sorted(folder.glob("run-*.pb"), key=lambda file: file.stat().st_mtime_ns)
-    for file in files[:-_RUNS_KEPT]:
-        file.unlink()
 
 
 if __name__ == "__main__":

@@ -9,10 +9,10 @@ from fedbenefit.core.findings import Finding
 from fedbenefit.core.rows import Inputs
 from fedbenefit.data.checks.client import repaired
 from fedbenefit.data.encoding import Encoding, encode
-from fedbenefit.pipeline.clients import Client
+from fedbenefit.pipeline.clients import ClientData
 
 
-def checked_rows(client: Client, config: DecisionConfig) -> tuple[pd.DataFrame, list[Finding]]:
+def checked_rows(client: ClientData, config: DecisionConfig) -> tuple[pd.DataFrame, list[Finding]]:
     """The client's rows without wild values and with copies marked, and what was found."""
     if client.cache.get("kinds") != config.kinds:
         client.cache["checked"] = repaired(client.table(), config.kinds, client.name)
@@ -20,7 +20,7 @@ def checked_rows(client: Client, config: DecisionConfig) -> tuple[pd.DataFrame, 
     return client.cache["checked"]
 
 
-def encoded_rows(client: Client, config: DecisionConfig, encoding: Encoding) -> Inputs:
+def encoded_rows(client: ClientData, config: DecisionConfig, encoding: Encoding) -> Inputs:
     """Those rows in the federation's encoding. The caller may change them."""
     rows = checked_rows(client, config)[0]
     of_rows, of_encoding, inputs = client.cache.get("encoded", (None, None, None))

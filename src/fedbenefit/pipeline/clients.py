@@ -1,7 +1,7 @@
 """All that a stage knows of the clients: it can put a question to each.
 
-A question is a function of one `Client` and a request. It runs where that client's rows are, and
-only its result comes back.
+A question is a function of one `ClientData` and a request. It runs where that client's rows are,
+and only its result comes back.
 """
 
 from abc import ABC, abstractmethod
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 Answer = TypeVar("Answer")
 Requests = Mapping[str, Mapping[str, Any]]
 """By client: a question's keyword arguments."""
+Ask = Callable[..., dict[str, Any]]
+"""Puts a question to clients, as `Clients.ask` does."""
 Contributors = Mapping[str, tuple[str, ...]]
 """Each contributor's clients. A large client is a contributor under its own name."""
 
@@ -35,7 +37,7 @@ def _absent(*_: object) -> NoReturn:
 
 
 @dataclass
-class Client:
+class ClientData:
     """One client's side. The grid asks for its encoded rows, and the decision for its table."""
 
     name: str
@@ -98,7 +100,7 @@ class Clients(ABC):
 
 
 class _InThisProcess(Clients):
-    by_name: dict[str, Client]
+    by_name: dict[str, ClientData]
     cores: int
 
     def ask(self, question: Callable[..., Answer], requests: Requests) -> dict[str, Answer]:
@@ -129,7 +131,9 @@ class LocalTables(_InThisProcess):
         self._rows, self.findings = rows, findings
         self.dataset, self.cores, self.synthetic = dataset, cores, synthetic
         places = rows.groupby(CLIENT, sort=False, observed=True).indices
-        self.by_name = {str(c): Client(str(c), table=partial(rows.take, places[c])) for c in places}
+        self.by_name = {
+            str(c): ClientData(str(c), table=partial(rows.take, places[c])) for c in places
+        }
         self.names = list(self.by_name)
 
     def level_names(self, members: Sequence[str], config: "DecisionConfig") -> dict[str, list[str]]:
@@ -153,7 +157,7 @@ class LocalClients(_InThisProcess):
         self.dataset, self.names = first.name, list(first.train)
         self.groups, self.synthetic = first.groups, first.synthetic
         self.encodings = {name: data.encoding for name, data in encoded.items()}
-        self.by_name = {name: Client(name, partial(self._split, name)) for name in self.names}
+        self.by_name = {name: ClientData(name, partial(self._split, name)) for name in self.names}
 
     def _split(self, client: str, encoding: str) -> tuple[Rows, Rows]:
         return self.encoded[encoding].train[client], self.encoded[encoding].test[client]

@@ -6,13 +6,13 @@ from dataclasses import replace
 import pandas as pd
 
 from fedbenefit.config.specs import NONE, OWN, DecisionConfig
-from fedbenefit.data.checks.client import repaired
 from fedbenefit.data.columns import TEST
 from fedbenefit.decision.cross_validation import CrossValidation
 from fedbenefit.decision.fairness.groups import choose_attribute
 from fedbenefit.decision.goal import Goal, choose_goal
 from fedbenefit.decision.method_comparison import HoldoutComparison, MethodResult, TrainedMethod
-from fedbenefit.pipeline.clients import Client, LocalTables
+from fedbenefit.pipeline.checked import checked_rows
+from fedbenefit.pipeline.clients import ClientData, LocalTables
 from fedbenefit.pipeline.federate import summary
 from fedbenefit.training.runs import Run
 
@@ -40,14 +40,14 @@ def compare_methods(
 
 
 def method_results(
-    client: Client,
+    client: ClientData,
     config: DecisionConfig,
     goal: Goal,
     objective: str,
     methods: Sequence[TrainedMethod],
 ) -> list[MethodResult]:
     """Question: how does each method compare with the client's best model alone?"""
-    rows, family = repaired(client.table(), config.kinds, client.name)[0], goal.family
+    rows, family = checked_rows(client, config)[0], goal.family
     groups = choose_attribute(rows, config.attributes, objective, family.outcome(rows), goal.notion)
     test = rows[TEST].to_numpy(bool)
     training = CrossValidation(

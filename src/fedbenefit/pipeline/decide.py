@@ -25,7 +25,7 @@ from fedbenefit.decision.stored import Decision
 from fedbenefit.decision.untested import federation_as_saved
 from fedbenefit.decision.verdicts import with_verdict
 from fedbenefit.pipeline.checked import checked_rows
-from fedbenefit.pipeline.clients import Client, Clients
+from fedbenefit.pipeline.clients import ClientData, Clients
 from fedbenefit.pipeline.federate import federate, summary
 from fedbenefit.pipeline.newcomer import load_federation
 from fedbenefit.pipeline.validate import validated
@@ -115,7 +115,7 @@ def _curve_lenders(summaries: Mapping[str, ClientSummary]) -> list[str]:
 
 
 def assessment(
-    client: Client,
+    client: ClientData,
     config: DecisionConfig,
     goal: Goal,
     objective: str,
@@ -147,7 +147,7 @@ def assessment(
     return replace(assessed, result=result, findings=[*findings, *assessed.findings, *of_solvers])
 
 
-def conclusion(client: Client, assessed: Assessment, borrowed: Borrowed) -> Assessment:
+def conclusion(client: ClientData, assessed: Assessment, borrowed: Borrowed) -> Assessment:
     """Question: given the other clients' evidence, what is the verdict?"""
     result = with_verdict(assessed.result, assessed.evidence, borrowed)
     return replace(assessed, result=explained(result))

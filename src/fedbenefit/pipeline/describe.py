@@ -8,7 +8,7 @@ from fedbenefit.core.names import fold
 from fedbenefit.core.notions import DEMOGRAPHIC_PARITY, NOTIONS
 from fedbenefit.core.rates import label_disparity
 from fedbenefit.data.objectives import objective_by_rule
-from fedbenefit.pipeline.clients import Client, Clients, LocalClients
+from fedbenefit.pipeline.clients import ClientData, Clients, LocalClients
 from fedbenefit.pipeline.train import outcome
 from fedbenefit.training.runs import Run
 
@@ -36,7 +36,7 @@ def objectives_of(described: list[dict[str, Any]]) -> dict[str, str]:
 
 
 def description(
-    client: Client, rule: str, stated: str, plain: Run | None, in_full: bool
+    client: ClientData, rule: str, stated: str, plain: Run | None, in_full: bool
 ) -> dict[str, Any]:
     train, test = client.split("default")
     if client.min_cell and min(train.n_people, test.n_people) < client.min_cell:

@@ -40,7 +40,7 @@ from fedbenefit.decision.federation.suppression import (
 from fedbenefit.decision.goal import unscaled_family
 from fedbenefit.decision.partners import MOST_PARTNERS, Members, models_without_each
 from fedbenefit.pipeline.checked import checked_rows
-from fedbenefit.pipeline.clients import Client, Clients, Requests
+from fedbenefit.pipeline.clients import ClientData, Clients, Requests
 from fedbenefit.pipeline.groups import Group, groups_and_encoding
 from fedbenefit.pipeline.interactions import Interactions, Total, contribution_of
 
@@ -57,7 +57,7 @@ _FEW_CONTRIBUTORS = Finding(
 
 
 @dataclass(frozen=True)
-class Federation:
+class FittedFederation:
     contributing: list[str]
     """The clients whose rows are in its models."""
     largest: str
@@ -76,7 +76,7 @@ class Federation:
 
 def federate(
     clients: Clients, config: DecisionConfig, family: Family, summaries: Mapping[str, ClientSummary]
-) -> Federation:
+) -> FittedFederation:
     """Fit the model of all contributors, and for each client in `summaries` that of the others."""
     groups, encoding = groups_and_encoding(clients, config, family, summaries)
     while True:
@@ -97,9 +97,9 @@ def _federation(
     summaries: Mapping[str, ClientSummary],
     groups: Mapping[str, Group],
     encoding: Encoding,
-) -> Federation:
+) -> FittedFederation:
     if not (width := width_of(encoding)):
-        return Federation([], "")
+        return FittedFederation([], "")
     large = {name: each.n or 0 for name, each in summaries.items() if each.contributes}
     largest_first = sorted(large, key=lambda name: (-large[name], name))
     sizes = large | {name: group.people for name, group in groups.items()}
@@ -124,7 +124,7 @@ def _federation(
             findings += [reversal_finding(client, left_out=True) for client in contributors[name]]
             del sizes[name]
     if not sizes:
-        return Federation([], "", findings=findings)
+        return FittedFederation([], "", findings=findings)
     if len(sizes) <= 2 and sizes.keys() - groups.keys():
         findings.append(_TWO_SITES if len(summaries) == 2 else _FEW_CONTRIBUTORS)
 
@@ -143,7 +143,7 @@ def _federation(
         slopes = {n: main.coefficients[others[contributors[n][0]] or everybody] for n in sizes}
         importance = column_importance(main.ask, main.encoding, slopes, fitted[everybody].n_rows)
         without = models_without_each(partners, others, lambda sets: fit(sets).models)
-    return Federation(
+    return FittedFederation(
         [client for name in sizes for client in contributors[name]],
         largest,
         fitted[everybody],
@@ -203,7 +203,7 @@ def _round(
     return total(local_statistics, requests)
 
 
-def summary(client: Client, config: DecisionConfig) -> ClientSummary:
+def summary(client: ClientData, config: DecisionConfig) -> ClientSummary:
     """Question: the counts, levels and scales that are not too small to give."""
     rows = checked_rows(client, config)[0]
     min_cell = max(config.min_cell, client.min_cell)
@@ -212,7 +212,7 @@ def summary(client: Client, config: DecisionConfig) -> ClientSummary:
 
 
 def local_statistics(
-    client: Client,
+    client: ClientData,
     config: DecisionConfig,
     family: Family,
     encoding: Encoding,

@@ -27,7 +27,7 @@ from fedbenefit.decision.federation.group_columns import (
 )
 from fedbenefit.decision.federation.suppression import GroupCounts, member_counts
 from fedbenefit.pipeline.checked import checked_rows, encoded_rows
-from fedbenefit.pipeline.clients import Client, Clients, Requests
+from fedbenefit.pipeline.clients import ClientData, Clients, Requests
 
 
 @dataclass(frozen=True)
@@ -112,13 +112,13 @@ def _new_levels(names: Levels, summaries: Mapping[str, ClientSummary]) -> Levels
     return levels
 
 
-def member_count(client: Client, config: DecisionConfig, family: Family) -> MemberCount:
+def member_count(client: ClientData, config: DecisionConfig, family: Family) -> MemberCount:
     """Question: whether this member adds to a gradient."""
     outcome = family.outcome(checked_rows(client, config)[0])
     return MemberCount(np.array(int(family.is_informative(outcome))))
 
 
-def group_size(client: Client, config: DecisionConfig, family: Family) -> GroupSize:
+def group_size(client: ClientData, config: DecisionConfig, family: Family) -> GroupSize:
     """Question: this member's people."""
     outcome = family.outcome(checked_rows(client, config)[0])
     people = outcome.n_people if family.is_informative(outcome) else 0
@@ -126,14 +126,18 @@ def group_size(client: Client, config: DecisionConfig, family: Family) -> GroupS
 
 
 def column_counts(
-    client: Client, config: DecisionConfig, family: Family, levels: Levels
+    client: ClientData, config: DecisionConfig, family: Family, levels: Levels
 ) -> ColumnCounts:
     """Question: this member's people with each of these levels, and by each number's magnitude."""
     return count_columns(checked_rows(client, config)[0], config.kinds, levels)
 
 
 def column_moments(
-    client: Client, config: DecisionConfig, family: Family, size: GroupSize, columns: ColumnCounts
+    client: ClientData,
+    config: DecisionConfig,
+    family: Family,
+    size: GroupSize,
+    columns: ColumnCounts,
 ) -> Moments:
     """Question: this member's sums for each number's mean and standard deviation."""
     bounds = columns.bounds(config.min_cell)
@@ -141,7 +145,7 @@ def column_moments(
 
 
 def group_counts(
-    client: Client, config: DecisionConfig, family: Family, encoding: Encoding
+    client: ClientData, config: DecisionConfig, family: Family, encoding: Encoding
 ) -> GroupCounts:
     """Question: this member's people in each input of the model."""
     rows = checked_rows(client, config)[0]

@@ -20,7 +20,7 @@ from fedbenefit.decision.federation.pairs import (
 )
 from fedbenefit.decision.federation.suppression import GroupCounts
 from fedbenefit.pipeline.checked import checked_rows, encoded_rows
-from fedbenefit.pipeline.clients import Client, Requests
+from fedbenefit.pipeline.clients import ClientData, Requests
 
 Total = Callable[[Callable[..., Any], Requests], dict[str, Any]]
 """Gets each contributor's total. It adds the arguments of `contribution_of` to each request."""
@@ -74,18 +74,18 @@ class Interactions:
         return self._total(pair_scores, dict.fromkeys(self._large, request))
 
 
-def pair_scores(client: Client, n_cuts: int, **request: Any) -> PairScores:
+def pair_scores(client: ClientData, n_cuts: int, **request: Any) -> PairScores:
     """Question for a large client: its evidence for each interaction."""
     return contribution_of(client, **request).pair_scores(n_cuts)
 
 
-def group_pair_counts(client: Client, pairs: Pairs, **request: Any) -> PairCounts:
+def group_pair_counts(client: ClientData, pairs: Pairs, **request: Any) -> PairCounts:
     """Question for a group's member, whose answer is only ever seen in the group's total."""
     return contribution_of(client, **request).pair_counts(pairs)
 
 
 def contribution_of(
-    client: Client,
+    client: ClientData,
     config: DecisionConfig,
     family: Family,
     encoding: Encoding,

@@ -23,7 +23,7 @@ from fedbenefit.decision.model import SavedModel
 from fedbenefit.decision.newcomer import ConsortiumEvidence, described
 from fedbenefit.decision.stored import CONSORTIUM, Decision, restored, save_model
 from fedbenefit.pipeline.clients import Clients, LocalTables
-from fedbenefit.pipeline.federate import Federation
+from fedbenefit.pipeline.federate import FittedFederation
 
 _ONLY_FOR_OUTSIDERS = Finding(
     check="newcomer",
@@ -51,13 +51,13 @@ class SavedFederation:
     def family(self) -> Family:
         return self.saved.model.family
 
-    def offered_to(self, clients: Clients) -> Federation:
+    def offered_to(self, clients: Clients) -> FittedFederation:
         """In place of a fit. The rows must be in this process."""
         if not isinstance(clients, LocalTables):
             raise UserError("A new site answers itself. Use `fedbenefit decide --federation`.")
         model, (name,) = self.evidence.federation_model(self.saved), clients.names
         findings = list(self._findings(clients.by_name[name].table()))
-        return Federation([], "", models={name: model}, findings=findings)
+        return FittedFederation([], "", models={name: model}, findings=findings)
 
     def borrowed(self, goal: Goal) -> Borrowed:
         """A learning curve says nothing about another measure."""

@@ -1,6 +1,7 @@
 """What a study will make: its runs, tables and figures. It is worked out once, without any rows."""
 
 import platform
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib import metadata
 from importlib.util import find_spec
@@ -69,8 +70,9 @@ class Plan:
         }
         self.sweeps = [name for name, present in sweeps.items() if present]
         federated = [run for run in runs if run.is_federated]
-        self.compared_runs = _challengers(study, federated)
-        self.stable_runs = _stable_runs(study, runs)
+        self.compared_runs = _mixed_runs(runs, study.decision.methods, "decision.methods")
+        stable = _mixed_runs(runs, study.stable.methods, "stable.methods")
+        self.stable_runs = _with_baselines(stable, runs)
         figures, self.left_out = (
             ([], {})
             if not self.has_grid
@@ -132,31 +134,24 @@ class Plan:
         return {"python": platform.python_version()} | {p: metadata.version(p) for p in used}
 
 
-def _challengers(study: Study, federated: list[RunSpec]) -> list[RunSpec]:
-    """The runs that `decision.methods` sets against each client's best alone."""
-    runs = [run for run in federated if run.federation == "mixed" and not run.sweep]
-    if (wanted := study.decision.methods) == "all":
-        return runs
-    joinable = list(dict.fromkeys(run.method for run in runs))
-    for name in (name for name in wanted if name not in joinable):
-        raise UserError(
-            f"The study's `decision.methods` has {name!r}, which is not one of its federated "
-            f"`methods`. {suggest(name, joinable)}"
-        )
-    return [run for run in runs if run.method in wanted]
-
-
-def _stable_runs(study: Study, runs: list[RunSpec]) -> list[RunSpec]:
-    """The runs that `stable.methods` names, after their baselines."""
+def _mixed_runs(runs: list[RunSpec], methods: Sequence[str], key: str) -> list[RunSpec]:
+    """The mixed federations of the methods that the study's `key` names, or of "all"."""
     mixed = [run for run in runs if run.federation == "mixed" and not run.sweep]
-    joinable = list(dict.fromkeys(run.method for run in mixed))
-    for name in (name for name in study.stable.methods if name not in joinable):
-        raise UserError(
-            f"The study's `stable.methods` has {name!r}, which is not one of its federated "
-            f"`methods`. {suggest(name, joinable)}"
-        )
-    named = [run for run in mixed if run.method in study.stable.methods]
-    return [run for run in runs if run.method in {each.baseline for each in named}] + named
+    if methods == "all":
+        return mixed
+    known = list(dict.fromkeys(run.method for run in mixed))
+    for name in methods:
+        if name not in known:
+            raise UserError(
+                f"The study's `{key}` has {name!r}, which is not one of its federated `methods`. "
+                f"{suggest(name, known)}"
+            )
+    return [run for run in mixed if run.method in methods]
+
+
+def _with_baselines(chosen: list[RunSpec], runs: list[RunSpec]) -> list[RunSpec]:
+    baselines = {run.baseline for run in chosen}
+    return [run for run in runs if run.method in baselines] + chosen
 
 
 def _label(study: Study, name: str) -> str:

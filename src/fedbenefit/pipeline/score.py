@@ -8,7 +8,7 @@ import pandas as pd
 from fedbenefit.evaluation.counts import PairedCounts, count_pairs
 from fedbenefit.evaluation.summary import summarise
 from fedbenefit.evaluation.tables import result_tables
-from fedbenefit.pipeline.clients import Client, Clients
+from fedbenefit.pipeline.clients import ClientData, Clients
 from fedbenefit.pipeline.train import outcome
 from fedbenefit.training.runs import Run
 
@@ -31,7 +31,7 @@ def score(
     return result_tables(summaries, counts, clients.groups, synthetic=clients.synthetic, **verdicts)
 
 
-def count(client: Client, objective: str, runs: Sequence[Run]) -> PairedCounts:
+def count(client: ClientData, objective: str, runs: Sequence[Run]) -> PairedCounts:
     outcomes = {run.spec.id: outcome(client, run, objective) for run in runs}
     test = client.split("default")[1]
     counts = count_pairs(test, objective, outcomes)

@@ -18,6 +18,7 @@ from fedbenefit.pipeline.score import score
 from fedbenefit.pipeline.train import train
 from fedbenefit.training.batches import with_scaled_batches
 from fedbenefit.training.runs import Run
+from fedbenefit.training.validation import held_out
 
 _MEASURES = ("accuracy_gain", "own_disparity_change")
 _INTERVALS = [f"{name}{end}" for name in _MEASURES for end in ("", "_low", "_high")]
@@ -108,13 +109,8 @@ def _compare(
 
 def _validation(data: Dataset, holdout: Holdout) -> Dataset:
     """Its training rows alone, of which the held-out ones stand in for the test rows."""
-    persons = {name: rows.persons for name, rows in data.train.items() if rows.persons is not None}
-    if persons:
-        masks = holdout.by_person(persons, data.name)
-    else:
-        masks = {c: holdout.mask(len(rows), data.name, c) for c, rows in data.train.items()}
-    fit = {name: rows.take(~masks[name]) for name, rows in data.train.items()}
-    return replace(data, train=fit, test={c: r.take(masks[c]) for c, r in data.train.items()})
+    fit, held = held_out(data.train, holdout, data.name)
+    return replace(data, train=fit, test=held)
 
 
 def _only(data: Dataset, members: Sequence[str]) -> Dataset:

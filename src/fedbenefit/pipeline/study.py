@@ -33,7 +33,7 @@ def run_locally(
 ) -> tuple[dict[str, pd.DataFrame], list[Run], Decision]:
     """The grid, if the study has one, and the decision."""
     (dataset,) = plan.study.datasets
-    tables, runs = run_study(plan, local_clients(plan, rows, cores)) if plan.has_grid else ({}, [])
+    tables, runs = run_grid(plan, local_clients(plan, rows, cores)) if plan.has_grid else ({}, [])
     objectives = (
         objectives_of(tables["data"].to_dict("records")) if tables else plan.stated(dataset)
     )
@@ -46,7 +46,7 @@ def run_locally(
     return decision.tables() | tables, runs, decision
 
 
-def run_study(
+def run_grid(
     plan: Plan, clients: Clients, given: Mapping[str, Mapping[str, Any]] | None = None
 ) -> tuple[dict[str, pd.DataFrame], list[Run]]:
     """The tables and runs of one dataset.

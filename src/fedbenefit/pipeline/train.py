@@ -1,6 +1,6 @@
 """The stage that trains runs: alone on each client, or together on all their training rows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,15 +10,12 @@ from fedbenefit.config.specs import NONE, POOLED, RunSpec
 from fedbenefit.core.errors import Refusal
 from fedbenefit.core.models import Model
 from fedbenefit.core.rows import has_small_cell, width_of
-from fedbenefit.pipeline.clients import Client, Clients, LocalClients
-from fedbenefit.runtimes.protocol import Introduction, Payload, States, Training
-from fedbenefit.runtimes.server import federate
+from fedbenefit.pipeline.clients import Ask, ClientData, Clients, LocalClients
+from fedbenefit.runtimes.protocol import Introduction, Payload, Runtime, States, Training
+from fedbenefit.runtimes.server import run_rounds
 from fedbenefit.training.alone import fit_alone, fit_pooled, is_slow, load_solver
 from fedbenefit.training.runs import Outcome, Run
 from fedbenefit.training.together import convergence, outcome_of, trainings_of
-
-Runtime = Callable[[Sequence[Training], Mapping[str, States]], list[np.ndarray]]
-"""Gives the weights after each round, for each training, and updates each client's states."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,7 @@ class Unfinished(Run):
 
     trainings: list[Training] = field(default_factory=list)
     finals: list[Model] = field(default_factory=list)
-    """One per training, as `federate` left it."""
+    """One per training, as `run_rounds` left it."""
     groups: list[str] = field(default_factory=list)
     """The names of the groups of the run's attribute."""
 
@@ -57,7 +54,7 @@ def train(
                 trained = iter(runtime(trainings, states))
             else:
                 transport = QuestionTransport(clients.ask, name)
-                trained = iter(federate(trainings, transport, width_of(encoding)))
+                trained = iter(run_rounds(trainings, transport, width_of(encoding)))
             for run in own:
                 histories[run.spec.id] = found = [next(trained) for _ in run.trainings]
                 run.finals.extend(Model(weights[-1:], tuple(run.spec.hidden)) for weights in found)
@@ -66,7 +63,7 @@ def train(
     return list(runs)
 
 
-def outcome(client: Client, run: Run, objective: str) -> Outcome:
+def outcome(client: ClientData, run: Run, objective: str) -> Outcome:
     """On a client: its models and test predictions."""
     if not isinstance(run, Unfinished):
         return run.outcomes[client.name]
@@ -79,13 +76,13 @@ def outcome(client: Client, run: Run, objective: str) -> Outcome:
     return outcome_of(run.spec, run.trainings, run.finals, own, rows[1], objective, run.groups)
 
 
-def introduce(client: Client, encoding: str, trainings: Sequence[Training]) -> Introduction:
+def introduce(client: ClientData, encoding: str, trainings: Sequence[Training]) -> Introduction:
     _check_cells(client, encoding, [each for each in trainings if client.name in each.clients])
     return client.training_client(encoding).introduce(trainings)
 
 
 def train_round(
-    client: Client,
+    client: ClientData,
     encoding: str,
     trainings: Sequence[Training],
     round: int,
@@ -95,12 +92,12 @@ def train_round(
     return client.training_client(encoding).train(trainings, round, payloads)
 
 
-def kept_states(client: Client, encoding: str) -> States:
+def kept_states(client: ClientData, encoding: str) -> States:
     """For a simulation that trains on nodes, and works out the outcomes in its own process."""
     return client.training_client(encoding).states
 
 
-def _check_cells(client: Client, encoding: str, trainings: Sequence[Training]) -> None:
+def _check_cells(client: ClientData, encoding: str, trainings: Sequence[Training]) -> None:
     """What a method sends beside its weights is by group and label, unless it says otherwise."""
     if not client.min_cell:
         return
@@ -122,7 +119,7 @@ def _check_cells(client: Client, encoding: str, trainings: Sequence[Training]) -
 class QuestionTransport:
     """A `Transport` made of the questions `introduce` and `train_round`."""
 
-    ask: Callable[..., dict[str, Any]]
+    ask: Ask
     encoding: str
 
     def introduce(self, trainings: Sequence[Training]) -> Mapping[str, Introduction]:

@@ -7,7 +7,7 @@ import numpy as np
 from fedbenefit.core.rows import Rows
 from fedbenefit.runtimes.client import TrainingClient
 from fedbenefit.runtimes.protocol import Introduction, Payload, Training
-from fedbenefit.runtimes.server import federate
+from fedbenefit.runtimes.server import run_rounds
 
 
 class InProcess:
@@ -33,11 +33,11 @@ class InProcess:
         Returns
         -------
         list of ndarray
-            For each training, the weights after each round. See `federate`.
+            For each training, the weights after each round. See `run_rounds`.
         """
         for client in self.clients.values():
             client.states.clear()
-        return federate(trainings, self, next(iter(self.clients.values())).rows.inputs.width)
+        return run_rounds(trainings, self, next(iter(self.clients.values())).rows.inputs.width)
 
     def introduce(self, trainings: Sequence[Training]) -> Mapping[str, Introduction]:
         return {name: client.introduce(trainings) for name, client in self.clients.items()}

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
@@ -92,6 +92,10 @@ class Training:
         method = kind(self.params)
         method.target, method.notion = self.target, NOTIONS[self.notion]
         return method
+
+
+Runtime = Callable[[Sequence[Training], Mapping[str, States]], list[np.ndarray]]
+"""Gives the weights after each round, for each training, and updates each client's states."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from fedbenefit.methods.base import PostProcessing
 from fedbenefit.runtimes.protocol import Introduction, Payload, Training, Transport
 
 
-def federate(trainings: Sequence[Training], transport: Transport, width: int) -> list[np.ndarray]:
+def run_rounds(trainings: Sequence[Training], transport: Transport, width: int) -> list[np.ndarray]:
     """Run the trainings side by side, with one exchange per round for all of them.
 
     Parameters

@@ -1,4 +1,4 @@
-"""On a client: the model of a post-processing method, from what `federate` returns."""
+"""On a client: the model of a post-processing method, from what `run_rounds` returns."""
 
 from collections.abc import Sequence
 

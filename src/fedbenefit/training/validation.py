@@ -55,6 +55,19 @@ class Trial:
         return float(within - 5 * self.degenerate)
 
 
+def held_out(
+    clients: Mapping[str, Rows], holdout: Holdout, dataset: str
+) -> tuple[dict[str, Rows], dict[str, Rows]]:
+    """By client, the rows to fit on and the others. One person's rows stay on one side."""
+    persons = {name: rows.persons for name, rows in clients.items() if rows.persons is not None}
+    if persons:
+        masks = holdout.by_person(persons, dataset)
+    else:
+        masks = {name: holdout.mask(len(rows), dataset, name) for name, rows in clients.items()}
+    fit = {name: rows.take(~masks[name]) for name, rows in clients.items()}
+    return fit, {name: rows.take(masks[name]) for name, rows in clients.items()}
+
+
 class Validator:
     """Call it with some points of a run's space, for a `Trial` of each.
 
@@ -88,13 +101,8 @@ class Validator:
         self._target = spec.target if has_disparity else None
         self.share = 1.0
         """Of the rows that are not held out, the share that trials train on."""
-        fit, self.validation = {}, {}
         holdout = Holdout(search.validation_share, spec.seed, "validation")
-        persons = {name: rows.persons for name, rows in clients.items() if rows.persons is not None}
-        masks = holdout.by_person(persons, spec.dataset) if persons else {}
-        for name, rows in clients.items():
-            mask = masks[name] if persons else holdout.mask(len(rows), spec.dataset, name)
-            fit[name], self.validation[name] = rows.take(~mask), rows.take(mask)
+        fit, self.validation = held_out(clients, holdout, spec.dataset)
         self.runtime = InProcess(fit)
         trainer = trainer_class(spec.trainer)
         self.scorers = [

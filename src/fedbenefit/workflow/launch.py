@@ -31,7 +31,7 @@ _PLACEHOLDER = "--rerun-incomplete"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Exit:
     code: int
     run: RunStarted | None = None
     """What the run set out to make. A dry run or a listing has none."""
@@ -44,7 +44,7 @@ def run_study(
     mirror: str | None = None,
     directory: StrPath | None = None,
     options: Sequence[str] = (),
-) -> Outcome:
+) -> Exit:
     """Run a study with Snakemake, and show its progress.
 
     Parameters
@@ -62,7 +62,7 @@ def run_study(
 
     Returns
     -------
-    Outcome
+    Exit
         The exit code, and what the run set out to make.
     """
     words = _split(options)
@@ -170,7 +170,7 @@ def _is_profile(folder: str) -> bool:
     return any(Path(folder).glob("config*.yaml")) or any(Path(folder).glob("profile*.yaml"))
 
 
-def _call(command: list[str], folder: Path) -> Outcome:
+def _call(command: list[str], folder: Path) -> Exit:
     console = Console()
 
     def stop(number: int, _: object) -> None:
@@ -195,7 +195,7 @@ def _call(command: list[str], folder: Path) -> Outcome:
                 console.refresh()
     code = process.returncode
     console.close(code)
-    return Outcome(code if code >= 0 else 128 - code, console.run)
+    return Exit(code if code >= 0 else 128 - code, console.run)
 
 
 def _output_of(process: subprocess.Popen[bytes]) -> Iterator[list[bytes]]:

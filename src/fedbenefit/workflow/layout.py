@@ -10,6 +10,7 @@ from typing import Any
 
 from fedbenefit.config.loading import validate, workflow_folder
 from fedbenefit.config.specs import RunSpec
+from fedbenefit.config.study import Study
 from fedbenefit.core.errors import warn
 from fedbenefit.core.files import sha256
 from fedbenefit.core.user_code import file_of
@@ -23,6 +24,13 @@ from fedbenefit.workflow.runtimes import MODULES
 # For one job. Each core has a process, with its own memory.
 MOST_CORES = 8
 _DRAWING = ("draw_figure", "write_sites", "write_report")
+
+
+def download_request(study: Study) -> dict[str, Any]:
+    """What to download for each state, or for the table."""
+    if study.source == "census":
+        return {"source": "census", "year": study.acs.year, "horizon": study.acs.horizon}
+    return {"source": study.source}
 
 
 class Layout(Plan):
@@ -74,12 +82,7 @@ class Layout(Plan):
 
     @property
     def request(self) -> dict[str, Any]:
-        """What to download for each state, or for the table."""
-        if self.study.source == "table":
-            return {"source": "table"}
-        if self.study.source == "release":
-            return {"source": "release"}
-        return {"source": "census", "year": self.study.acs.year, "horizon": self.study.acs.horizon}
+        return download_request(self.study)
 
     def path(self, relative: str) -> str:
         return relative if self.folder == "." else f"{self.folder}/{relative}"

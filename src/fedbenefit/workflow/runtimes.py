@@ -1,12 +1,10 @@
 """The runtime that a study names."""
 
 import importlib
-from collections.abc import Callable, Mapping, Sequence
-
-import numpy as np
+from collections.abc import Mapping
 
 from fedbenefit.core.rows import Rows
-from fedbenefit.runtimes.protocol import States, Training
+from fedbenefit.runtimes.protocol import Runtime
 
 # Named, not imported, so that editing a runtime reruns only the jobs that use it.
 MODULES = {
@@ -15,8 +13,8 @@ MODULES = {
 }
 
 
-def runtime_of(
-    name: str, clients: Mapping[str, Rows]
-) -> Callable[[Sequence[Training], Mapping[str, States]], list[np.ndarray]] | None:
+def runtime_of(name: str, clients: Mapping[str, Rows]) -> Runtime | None:
     """For `train`, where None means in this process."""
-    return importlib.import_module(MODULES[name][0]).Managed(clients).run if MODULES[name] else None
+    if name == "inprocess":
+        return None
+    return importlib.import_module("fedbenefit.flower.managed").Managed(clients).run

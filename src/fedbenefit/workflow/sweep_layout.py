@@ -16,7 +16,7 @@ from fedbenefit.core.files import sha256
 from fedbenefit.data.inputs import own_problems
 from fedbenefit.data.table.folders import data_files
 from fedbenefit.pipeline.grid import plan_runs
-from fedbenefit.workflow.layout import Layout
+from fedbenefit.workflow.layout import Layout, download_request
 
 
 class SweepLayout:
@@ -67,7 +67,7 @@ class SweepLayout:
     def _add_source(self, study: Study, dataset: str) -> str:
         source: dict[str, Any] = {"kind": study.source, "dataset": dataset}
         downloads: list[str] = []
-        request: dict[str, Any] = {"source": study.source}
+        request = download_request(study)
         if study.source == "table":
             source["reading"] = _reading(study)
             downloads = [study.table.download] if study.table.download else []
@@ -81,8 +81,6 @@ class SweepLayout:
                 source["generator"] = {"year": acs.year, "rows": rows, "seed": study.seed}
             else:
                 downloads = source["states"]
-            if study.source == "census":
-                request |= {"year": acs.year, "horizon": acs.horizon}
         name, folder = f"{dataset}-{_digest([source, request])}", _folder_of(request)
         self.sources[name], self.requests[folder] = source, request
         self.receipts[name] = [self.plan.path(f"data/sources/{folder}/{n}.json") for n in downloads]
