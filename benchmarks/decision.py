@@ -71,7 +71,7 @@ def _federations(
     with_sites = sparse.hstack([x, pd.get_dummies(rows[CLIENT], dtype=float)], format="csr")
     sizes = {name: len(own) for name, own in sites.items()}
     largest = min(sizes, key=lambda name: (-sizes[name], name))
-    for group in fit.contributor_folds(sizes):
+    for group in fit.balanced_sets(sizes, fit.MAX_FOLDS):
         logits = []
         for absent in [group] if largest in group else [group, {*group, largest}]:
             used = ~rows[CLIENT].isin(absent).to_numpy()
@@ -122,11 +122,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--mirror", help="a folder or URL that holds the authors' release")
     rows, study = income_rows(parser.parse_args().mirror or None), load_study("corrected")
-    config, objectives, found = (
-        decision_config(study, "income"),
-        stated_objectives(study, "income"),
-        [],
-    )
+    config, objectives = decision_config(study, "income"), stated_objectives(study, "income")
+    found = []
     for implementation in (ours, plain) * 3:  # in turns, since a machine's speed drifts
         start = time.process_time()
         with one_thread():

@@ -1,4 +1,4 @@
-"""Time `local_fair` on many clients, here and in the first release, on two cores.
+"""Time `local_fair` on many clients beside `local_fair_aif360`, on two cores.
 
 Each client has 5,000 rows, drawn from the authors' Income rows of one state. A time is that of a
 whole process, as the workflow starts it. The table goes to results/benchmark_local_fair.csv.
@@ -16,7 +16,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from cases import income_clients
-from first_release import HERE, checked_out
 
 from fedbenefit.core.csvfiles import write_table
 from fedbenefit.core.errors import UserError
@@ -24,25 +23,23 @@ from fedbenefit.core.notions import DEMOGRAPHIC_PARITY
 from fedbenefit.data.dataset import Dataset
 from fedbenefit.training.runs import Run
 
-# What scripts/train_alone.py does in each release.
+# What scripts/train_alone.py does.
 JOB = """
+import sys
+
+from fedbenefit.config.specs import RunSpec
 from fedbenefit.data.dataset import Dataset
 from fedbenefit.methods.local_fair import LocalFair
-{imports}
+from fedbenefit.pipeline.clients import LocalClients
+from fedbenefit.pipeline.train import train
+
 data = Dataset.load("clients.npz")
-objectives = {{name: name.split("-")[0] for name in data.train}}
-names = dict.fromkeys(["method", "use"], "local_fair") | dict(dataset="income", federation="none")
+objectives = {name: name.split("-")[0] for name in data.train}
+names = {"dataset": "income", "method": "local_fair", "use": sys.argv[1], "federation": "none"}
 spec = RunSpec(**names, intervention="own", space=LocalFair.space, seed=0)
-{run}.save("run.npz")
+(run,) = train(LocalClients({"default": data}, cores=2), [spec], objectives, {}, [])
+run.save("run.npz")
 """
-BEFORE = JOB.format(
-    imports="from fedbenefit.alone import RunSpec, train_alone",
-    run="train_alone(spec, data, objectives)",
-)
-NOW = JOB.format(
-    imports="from fedbenefit.pipeline.train import LocalClients, RunSpec, train",
-    run="train(LocalClients({'default': data}, cores=2), [spec], objectives, {}, [])[0]",
-)
 
 
 def resampled(data: Dataset, clients: int) -> Dataset:
@@ -55,12 +52,12 @@ def resampled(data: Dataset, clients: int) -> Dataset:
     return replace(data, train=train, test=test)
 
 
-def timed(job: str, checkout: Path, folder: Path, data: Dataset) -> tuple[float, np.ndarray]:
+def timed(method: str, folder: Path, data: Dataset) -> tuple[float, np.ndarray]:
     """The seconds, and each client's test accuracy and own disparity."""
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-    env = os.environ | threads | {"PYTHONPATH": str(checkout.absolute() / "src")}
+    command = [sys.executable, "-c", JOB, method]
     start = time.perf_counter()
-    subprocess.run([sys.executable, "-c", job], cwd=folder, env=env, check=True)
+    subprocess.run(command, cwd=folder, env=os.environ | threads, check=True)
     seconds, scores = time.perf_counter() - start, []
     for name, outcome in Run.load(folder / "run.npz").outcomes.items():
         rows, own, (decided,) = data.test[name], outcome.intervention, outcome.predictions
@@ -81,12 +78,12 @@ def main() -> None:
     data = resampled(states, options.clients)
     with tempfile.TemporaryDirectory() as scratch:
         data.save(Path(scratch, "clients.npz"))
-        before, old = timed(BEFORE, checked_out(Path(scratch)), Path(scratch), data)
-        now, new = timed(NOW, HERE, Path(scratch), data)
-    accuracy, disparity = np.abs(new - old).max(0)
+        their_seconds, theirs = timed("local_fair_aif360", Path(scratch), data)
+        our_seconds, ours = timed("local_fair", Path(scratch), data)
+    accuracy, disparity = np.abs(ours - theirs).max(0)
     row = {"clients": options.clients, "encoding": options.encoding}
-    row |= {"seconds_before": round(before, 1), "seconds_now": round(now, 1)}
-    row |= {"ratio": round(before / now, 1)}
+    row |= {"seconds": round(our_seconds, 1), "seconds_aif360": round(their_seconds, 1)}
+    row |= {"ratio": round(their_seconds / our_seconds, 1)}
     row |= {"largest_accuracy_difference": accuracy, "largest_disparity_difference": disparity}
     write_table(pd.DataFrame([row]), "results/benchmark_local_fair.csv")
     print(pd.Series(row).to_string())

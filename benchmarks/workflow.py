@@ -1,6 +1,6 @@
 """Time whole commands on two cores, and write results/benchmark_workflow.csv.
 
-Each case runs two commands one after the other, each in a new folder and with no kernel compiled.
+Each case starts in a new folder, with no kernel compiled.
 """
 
 import argparse
@@ -18,9 +18,8 @@ import numpy as np
 import pandas as pd
 import psutil
 from cases import income_rows
-from first_release import COMMIT, HERE, checked_out
 
-from fedbenefit.config.loading import load_study
+from fedbenefit.config.loading import load_study, workflow_folder
 from fedbenefit.core.csvfiles import write_table
 from fedbenefit.core.errors import UserError
 from fedbenefit.data.columns import CLIENT, LABEL
@@ -29,13 +28,13 @@ from fedbenefit.pipeline.plan import Plan
 Row = dict[str, Any]
 
 
-def timed(checkout: Path, folder: Path, *words: Any, memory: bool = False) -> Row:
+def timed(folder: Path, *words: Any, memory: bool = False) -> Row:
     """Memory is the peak over all its processes together, with shared pages counted once.
 
     Reading it slows the command, so it is read only where it is the point.
     """
     folder.mkdir(exist_ok=True)
-    own = {"PYTHONPATH": str(checkout / "src"), "NUMBA_CACHE_DIR": str(folder / "kernels")}
+    own = {"NUMBA_CACHE_DIR": str(folder / "kernels")}
     command = [sys.executable, "-m", *map(str, words), "--cores", "2"]
     start, peak, log = time.perf_counter(), 0, folder / "output.txt"
     with log.open("wb") as output:
@@ -60,39 +59,33 @@ def _memory(process: psutil.Process) -> int:
     return 0
 
 
-def snakemake(checkout: Path, folder: Path, study: str, *targets: str) -> Row:
-    files = ["--snakefile", checkout / "Snakefile"]
-    files += ["--configfile", checkout / "studies" / f"{study}.yaml"]
-    return timed(checkout, folder, "snakemake", *targets, *files)
+def corrected(scratch: Path, _: argparse.Namespace) -> Iterator[tuple[str, Row]]:
+    files = ["--snakefile", workflow_folder() / "Snakefile"]
+    files += ["--configfile", workflow_folder() / "studies" / "corrected.yaml"]
 
+    def snakemake(*targets: str) -> Row:
+        return timed(scratch, "snakemake", *targets, *files)
 
-def corrected(old: Path, scratch: Path, _: argparse.Namespace) -> Iterator[tuple[str, Row]]:
     figures = [f"results/corrected/figures/{n}.pdf" for n in Plan(load_study("corrected")).figures]
-    targets = ["results/corrected/tables/findings.csv", *figures]
-    yield "the grid", snakemake(HERE, scratch / "new", "corrected", *targets)
-    yield f"the grid at {COMMIT}", snakemake(old, scratch / "old", "corrected", *targets)
-    yield "then the decision and the report", snakemake(HERE, scratch / "new", "corrected")
-    yield "nothing to do", snakemake(HERE, scratch / "new", "corrected")
-    (scratch / "new" / figures[1]).unlink()
-    yield "one figure", snakemake(HERE, scratch / "new", "corrected", figures[1])
+    yield "the grid", snakemake("results/corrected/tables/findings.csv", *figures)
+    yield "then the decision and the report", snakemake()
+    yield "nothing to do", snakemake()
+    (scratch / figures[1]).unlink()
+    yield "one figure", snakemake(figures[1])
 
 
-def demo(old: Path, scratch: Path, _: argparse.Namespace) -> Iterator[tuple[str, Row]]:
-    yield "with the decision", timed(HERE, scratch / "new", "fedbenefit", "run", "demo")
-    yield f"at {COMMIT}", snakemake(old, scratch / "old", "demo")
+def demo(scratch: Path, _: argparse.Namespace) -> Iterator[tuple[str, Row]]:
+    yield "with the decision", timed(scratch, "fedbenefit", "run", "demo")
 
 
-def stroke(old: Path, scratch: Path, options: argparse.Namespace) -> Iterator[tuple[str, Row]]:
-    # The first release can neither drop rows nor take two positive values.
-    rows = pd.read_csv(options.stroke).query("OCCODE not in (0, 9)")
-    rows["OCCODE"] = rows["OCCODE"].isin([1, 2]).astype(int)
-    rows.drop(columns=["HOSPNUM", "ID14"]).to_csv(file := scratch / "stroke.csv", index=False)
-    words = [file, "--client", "COUNTRY", "--label", "OCCODE", "--sensitive", "SEX", "--out", "out"]
-    yield "decide", timed(HERE, scratch / "new", "fedbenefit", "decide", *words)
-    yield f"compare at {COMMIT}", timed(old, scratch / "old", "fedbenefit", "compare", *words)
+def stroke(scratch: Path, options: argparse.Namespace) -> Iterator[tuple[str, Row]]:
+    words = [Path(options.stroke).absolute(), "--client", "COUNTRY", "--sensitive", "SEX"]
+    words += ["--label", "OCCODE", "--positive", "1,2", "--drop", "OCCODE=0,9"]
+    words += ["--ignore", "HOSPNUM,ID14", "--out", "out"]
+    yield "decide", timed(scratch, "fedbenefit", "decide", *words)
 
 
-def scale(_: Path, scratch: Path, options: argparse.Namespace) -> Iterator[tuple[str, Row]]:
+def scale(scratch: Path, options: argparse.Namespace) -> Iterator[tuple[str, Row]]:
     """Each site draws 5,000 of one state's Income rows. Codes are text, so about 750 inputs."""
     rows, rng = income_rows(options.mirror or None), np.random.default_rng(0)
     codes = ["COW", "SCHL", "OCCP", "POBP", "RELP", "SEX"]
@@ -104,7 +97,7 @@ def scale(_: Path, scratch: Path, options: argparse.Namespace) -> Iterator[tuple
         file = scratch / f"{sites}.csv"
         table.take(np.concatenate(drawn)).assign(site=names).to_csv(file, index=False)
         words = [file, "--client", "site", "--label", "rich", "--sensitive", "SEX", "--out", "out"]
-        found = timed(HERE, scratch / str(sites), "fedbenefit", "decide", *words, memory=True)
+        found = timed(scratch / str(sites), "fedbenefit", "decide", *words, memory=True)
         yield f"decide on {5000 * sites:,} rows and {sites} sites", found
 
 
@@ -125,15 +118,12 @@ def main() -> None:
     income_rows(options.mirror or None)  # Downloads are not timed.
     with tempfile.TemporaryDirectory() as scratch:
         top = Path(options.keep or scratch).absolute()
-        old = checked_out(top)
         for case in options.case or (c for c in CASES if options.stroke or c != "stroke"):
-            (top / case).mkdir()
-            for command, row in CASES[case](old, top / case, options):
+            (top / case).mkdir(parents=True)
+            for command, row in CASES[case](top / case, options):
                 found.append({"case": case, "command": command, **row})
                 print(*found[-1].values(), sep="\t", flush=True)
     table = pd.DataFrame(found)
-    first = table.groupby("case")["seconds"].transform("first")
-    table["ratio"] = (table["seconds"] / first).round(2)
     write_table(table, "results/benchmark_workflow.csv")
     print(table.to_string(index=False))
 
