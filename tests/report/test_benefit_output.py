@@ -64,6 +64,31 @@ def test_the_latex_table_has_each_clients_benefit_on_its_own_objective(tables):
     assert "degenerate" in first
 
 
+@pytest.mark.filterwarnings("ignore::fedbenefit.DataWarning")
+def test_benefit_csv_notes_a_degenerate_run_on_either_side():
+    table = people(rows=120).drop(columns=TEST).rename(columns={CLIENT: "site", LABEL: "y"})
+    params = {"rounds": 2, "learning_rate": 0.1, "batch_size": 32, "optimizer": "adam", "epochs": 1}
+    benefit = fedbenefit.compare(
+        table,
+        client="site",
+        label="y",
+        sensitive=["sex", "region"],
+        seeds=[0],
+        methods=["local", "local_fair", "reweighing"],
+        federations=["mixed"],
+        tuning={"min_gain": 0.9},  # No trial beats the majority class by that much.
+        settings={"reweighing": {"params": params}},
+    ).tables["benefit"]
+    benefit = benefit.dropna(subset="difference")
+    is_flagged = {
+        "run": benefit["method"] == "reweighing",
+        "baseline": benefit["baseline"] == "other_intervention",
+    }
+    for side, expected in is_flagged.items():
+        assert expected.any() and not expected.all()
+        assert (benefit["note"].str.contains(f"the {side} is degenerate") == expected).all()
+
+
 def test_pooled_says_which_clients_a_run_covers():
     table = people(rows=120).drop(columns=TEST).rename(columns={CLIENT: "site", LABEL: "y"})
     table.loc[table["site"] == "c1", ["site", "y"]] = "R&D_1", 1

@@ -65,6 +65,8 @@ def benefit_rows(
     for (run, baseline, other), start, end in zip(wanted, ends, ends[1:], strict=False):
         ours, theirs = entries[run.spec.id], entries[other.spec.id]
         no_model = ours.note or (theirs.note and f"no {other.label} model: {theirs.note}")
+        sides = {"run": run, "baseline": other}
+        degenerate = [f"the {side} is degenerate" for side in sides if sides[side].degenerate]
         for metric, (kind, attribute) in judged.items():
             a, b = values[metric][first[start:end]], values[metric][second[start:end]]
             interval = Interval(np.nan, np.nan, np.nan)
@@ -76,6 +78,8 @@ def benefit_rows(
                 note = "too few test rows"
             if not note and len(a) == 1 and run.spec.is_federated:
                 note = "one seed, so the interval covers test sampling only"
+            if not np.isnan(interval.difference):  # Otherwise the report quotes it as the cause.
+                note = "; ".join(filter(None, [*degenerate, note]))
             yield {
                 "dataset": run.spec.dataset,
                 "client": client,
