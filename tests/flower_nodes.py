@@ -1,6 +1,7 @@
 """A decision across nodes, in process: the real options, wire and memory, but no SuperLink."""
 
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -27,13 +28,19 @@ def node(file, name, *options):
     return node_config_of(build_parser().parse_args(words))
 
 
-def nodes_of(rows, client, folder):
+def nodes_of(rows, client, folder, *options):
     """One file and one node for each value of the column `client`."""
     sites = {}
     for name, own in rows.groupby(client):
         own.drop(columns=client).to_csv(folder / f"{name}.csv", index=False)
-        sites[str(name)] = node(folder / f"{name}.csv", str(name))
+        sites[str(name)] = node(folder / f"{name}.csv", str(name), *options)
     return sites
+
+
+def for_operators(options):
+    """Those of the server's options that each node must be given too."""
+    pairs = (pair for pair in pairwise(options) if pair[0] in ("--time", "--weight"))
+    return [word for pair in pairs for word in pair]
 
 
 def federate(sites, out, *options, until="", is_lost=lambda name, question: False):

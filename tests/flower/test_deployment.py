@@ -236,10 +236,18 @@ def test_two_large_and_six_tiny_sites_get_the_answers_of_one_machine(real_data, 
     for name in names:
         rows[rows["site"] == name].drop(columns="site").to_csv(folder / f"{name}.csv", index=False)
         machines.do(f"{MAKE_KEY}\n{ADMIT}\ncp $CLIENT.key.pub peers", name)
-    started = [machines.start(f"{NODE} --peers peers", name) for name in names]
-    for process in started:
-        machines.hear(process, CONNECTED)
+
+    def start(own=""):
+        nodes = [machines.start(f"{NODE} --peers peers {own}", name) for name in names]
+        for process in nodes:
+            machines.hear(process, CONNECTED)
+        return nodes
+
+    started = start()
     for asked, options in STROKE.items():
+        if "time" in options:
+            machines.stop(started)
+            started = start(f"--time {options['time']}")
         machines.do(
             f"fedbenefit flower decide --clients {','.join(names)} {asked} --out stroke "
             "--superlink 127.0.0.1:$PORT --ca ca.crt"

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from flower_nodes import decided, federate, node
+from flower_nodes import decided, federate, node, nodes_of
 
 import fedbenefit
 from fedbenefit.cli import main
@@ -16,6 +16,7 @@ from fedbenefit.cli.answers import print_decision
 from fedbenefit.config.federation import read_federation
 from fedbenefit.core.csvfiles import read_table
 from fedbenefit.core.errors import Refusal, UserError
+from fedbenefit.core.files import read_arrays
 from fedbenefit.core.rows import slots_of
 from fedbenefit.flower.answers import answer
 from fedbenefit.flower.sent import as_json
@@ -136,6 +137,44 @@ def test_the_servers_model_is_published_and_predictions_stay_at_the_nodes(run, f
     assert read_table(tmp_path / "server/tables/importance.csv")["column"][0] == "dose"
     answer = fedbenefit.decide(frames["south"][:40], federation=tmp_path / "server/federation.npz")
     assert answer.tables["decision"]["federation_auc"][0] > 0.7
+
+
+def test_the_servers_model_stores_its_reading_options_as_one_machines_does(frames, tmp_path):
+    rows = pd.concat(frames[name].assign(site=name) for name in ("north", "south"))
+    rows = rows.drop(columns=["who", "sex"]).assign(doctor=np.resize(["Ito", "Roe"], len(rows)))
+    rows["pulse"] = rows["pulse"].mask(np.arange(len(rows)) % 10 == 0, 0)
+    rows.to_csv(tmp_path / "all.csv", index=False)
+    asked = ["--label", "ill", "--ignore", "doctor", "--drop", "doctor=Roe", "--drop", "ward=01234"]
+    asked += ["--missing", "pulse=0", "--missing", "leprosy", "--same", "ward=eyes:burns"]
+    federate(nodes_of(rows, "site", tmp_path), tmp_path / "server", *asked)
+    words = [
+        "decide",
+        str(tmp_path / "all.csv"),
+        "--client",
+        "site",
+        "--out",
+        str(tmp_path / "one"),
+    ]
+    assert main([*words, *asked]) == 0
+
+    files = [tmp_path / name / "federation.npz" for name in ("server", "one")]
+    across, here = (read_arrays(file)[0] for file in files)
+    for key in ("missing", "missing_by_column", "same", "drop"):
+        assert (
+            across["newcomers"]["study"]["table"][key] == here["newcomers"]["study"]["table"][key]
+        )
+    assert "Roe" not in json.dumps(across)
+    new = pd.DataFrame({"dose": 5.0, "ward": ["eyes", "burns"], "pulse": [np.nan, 0]})
+    as_read, as_written = fedbenefit.load_model(files[0]).risk(new)
+    assert as_read == as_written
+
+
+def test_an_option_that_no_study_can_hold_costs_only_a_warning(frames, tmp_path):
+    rows = pd.concat(frames[name].assign(site=name) for name in ("north", "south"))
+    sites = nodes_of(rows.drop(columns=["who", "sex"]), "site", tmp_path)
+    clashing = ["--same", "ward=eyes:burns", "--drop", "ward=burns"]
+    federate(sites, tmp_path / "server", "--label", "ill", *clashing)
+    assert "cannot store --drop" in (tmp_path / "server" / "warnings.txt").read_text()
 
 
 def test_the_log_has_every_message(run):

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.serialization import (
     PrivateFormat,
     PublicFormat,
 )
-from flower_nodes import decided, federate, node, nodes_of
+from flower_nodes import decided, federate, for_operators, node, nodes_of
 from scipy.stats import chisquare, kstest
 
 import fedbenefit
@@ -103,8 +103,9 @@ def test_all_contribute_and_get_the_answers_of_one_machine(run):
 
 
 @pytest.mark.parametrize("outcome", ["number", "survival"])
-def test_so_they_do_for_the_other_outcomes(sites, tmp_path, outcome):
+def test_so_they_do_for_the_other_outcomes(tmp_path, outcome):
     asked, options = OUTCOMES[outcome]
+    sites = nodes_of(patients(), "site", tmp_path, *for_operators(asked))
     federate(sites, tmp_path / "server", *asked)
     assert_same(tmp_path, on_one_machine(patients(), **options))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from flower_nodes import federate, node, nodes_of
+from flower_nodes import federate, for_operators, node, nodes_of
 
 from fedbenefit.core.errors import Refusal
 from fedbenefit.decision.assessment import Assessment
@@ -57,7 +57,6 @@ def summarise(sites, folder, *options):
         [*ASKED, "--missing", "leprosy"],
         [*ASKED, "--same", "ward=eyes:leprosy"],
         [*ASKED, "--same", "ward=eyes:leprosy,lung:skin"],
-        [*ASKED, "--weight", "stay"],
         ["--label", "grade", "--positive", "bad"],
     ],
     ids=" ".join,
@@ -70,6 +69,43 @@ def test_a_second_run_may_not_differ_by_one_row(sites, tmp_path, options):
     summarise(sites, tmp_path, *ASKED)
     sites["north"] = node(sites["north"].data, "north", "--allow-similar-rows")
     summarise(sites, tmp_path, *options)
+
+
+def test_nor_by_its_operators_weight_of_one_row(rows, sites, tmp_path):
+    summarise(sites, tmp_path, *ASKED)
+    weighted = nodes_of(rows, "site", tmp_path, "--weight", "stay")
+    with pytest.raises(Refusal, match="earlier run"):
+        summarise(weighted, tmp_path, *ASKED)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--weight", "stay", "--same", "stay=3:1"], ["--time", "stay", "--horizon", "1"]],
+    ids=" ".join,
+)
+def test_the_server_may_not_choose_the_weight_or_the_time(sites, tmp_path, options):
+    """Either way, the sums would differ from the first run's by the first row alone."""
+    summarise(sites, tmp_path, *ASKED, "--ignore", "stay")
+    with pytest.raises(Refusal, match=f"Pass {options[0]} at the node"):
+        summarise(sites, tmp_path, *ASKED, *options)
+
+
+@pytest.mark.parametrize(
+    "options", [["--weight", "stay"], ["--time", "stay", "--horizon", "1"]], ids=" ".join
+)
+def test_nor_may_it_rewrite_the_operators(rows, tmp_path, options):
+    sites = nodes_of(rows, "site", tmp_path, *for_operators(options))
+    assert summarise(sites, tmp_path, *ASKED, *options)[1][1]["north"][1].n == 120
+    with pytest.raises(Refusal, match="Take 'STAY' out of --same"):
+        summarise(sites, tmp_path, *ASKED, *options, "--same", "STAY=3:1")
+
+
+def test_the_servers_names_cannot_move_the_operators_options(rows, tmp_path):
+    sites = nodes_of(rows, "site", tmp_path, "--ignore", "ward")
+    # The header is read as a row and dropped, and the wards are called "stay".
+    swapped = ["--names", "dose,stay,grade,ward", "--drop", "grade=grade"]
+    with pytest.raises(Refusal, match="Pass --names at the node"):
+        summarise(sites, tmp_path, *ASKED, *swapped)
 
 
 def test_nor_from_any_earlier_run_but_it_may_differ_by_many(sites, tmp_path):
@@ -228,7 +264,7 @@ def test_an_honest_run_is_never_refused(real_data, tmp_path, monkeypatch, name):
     monkeypatch.setattr("flower_nodes.record", lambda *_: None)
     client, options = REAL[name]
     rows = real_rows(real_data / "consortia", name)
-    sites = nodes_of(rows[rows[client] != ""], client, tmp_path)
+    sites = nodes_of(rows[rows[client] != ""], client, tmp_path, *for_operators(options.split()))
     rounds = federate(sites, tmp_path / "server", *options.split(), until="conclusion")
     for _, messages in rounds:
         assert not [found for _, found in messages.values() if isinstance(found, Declined)]

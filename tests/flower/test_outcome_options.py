@@ -3,14 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from test_flower_decide import decided, federate, node
+from flower_nodes import decided, federate, for_operators, node
 
 import fedbenefit
+from fedbenefit.cli import main
 from fedbenefit.core.csvfiles import read_table
 from fedbenefit.core.errors import Refusal, UserError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ASKED = "--label dead --time days --horizon 1 --weight w --current-score old --report-groups ward"
+OWN = for_operators(ASKED.split())
 
 
 @pytest.fixture
@@ -31,7 +33,7 @@ def frame(tmp_path):
 
 
 def test_nodes_give_one_machines_answers_and_send_only_the_federations_figures(frame, tmp_path):
-    sites = {name: node(tmp_path / f"{name}.csv", name) for name in "abc"}
+    sites = {name: node(tmp_path / f"{name}.csv", name, *OWN) for name in "abc"}
     rounds = federate(sites, tmp_path / "server", *ASKED.split())
     roles = {"time": "days", "horizon": 1, "weight": "w", "current_score": "old"}
     here = fedbenefit.decide(
@@ -55,9 +57,15 @@ def test_nodes_give_one_machines_answers_and_send_only_the_federations_figures(f
 
 @pytest.mark.parametrize("column", ["days", "w", "old", "ward"])
 def test_no_role_reaches_a_column_that_a_node_keeps_back(frame, tmp_path, column):
-    sites = {name: node(tmp_path / f"{name}.csv", name, "--ignore", column) for name in "ab"}
+    sites = {name: node(tmp_path / f"{name}.csv", name, *OWN, "--ignore", column) for name in "ab"}
     with pytest.raises(Refusal, match=f"keeps its column '{column}'"):
         federate(sites, tmp_path / "server", *ASKED.split())
+
+
+def test_a_dry_run_takes_the_time_and_the_weight(frame, tmp_path, capsys):
+    words = ["flower", "node", str(tmp_path / "a.csv"), "--client", "a", "--dry-run"]
+    assert main([*words, *ASKED.split()]) == 0
+    assert "rows: 120" in capsys.readouterr().out
 
 
 def test_partners_need_one_machine(tmp_path):

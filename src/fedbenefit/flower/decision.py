@@ -21,6 +21,7 @@ from fedbenefit.flower.deciding import survey
 from fedbenefit.flower.draft import FILES, TABLES, draft, study_of
 from fedbenefit.flower.jobs import Decide
 from fedbenefit.flower.sites import Sites, agreed
+from fedbenefit.flower.stored_reading import with_reading_options
 from fedbenefit.pipeline import decide as stage
 from fedbenefit.pipeline.clients import Ask
 from fedbenefit.pipeline.newcomer import save_federation
@@ -54,7 +55,8 @@ def decide(task: Decide, names: Sequence[str], ask: Ask, absent: Sequence[str] =
     config = decision_config(study, Sites.dataset)
     sites = Sites(names, ask, task, config, record)
     decision = stage.decide(sites, config, _objectives(task, study))
-    _write(decision, study, warnings, Path(task.out))
+    stored = Plan(with_reading_options(study, task.flags, record))
+    _write(decision, study, stored, warnings, Path(task.out))
 
 
 def settled(task: Decide, surveys: Surveys, warn: Callable[[str], None]) -> Study:
@@ -106,7 +108,8 @@ def _objectives(task: Decide, study: Study) -> dict[str, str]:
     return chosen
 
 
-def _write(decision: Decision, study: Study, warnings: list[str], out: Path) -> None:
+def _write(decision: Decision, study: Study, stored: Plan, warnings: list[str], out: Path) -> None:
+    """`stored` is the study as federation.npz passes it on."""
     tables = decision.tables()
     shown = {"name", "source", "seed", "table", "decision", "pages"}
     content = study.model_dump(mode="json", include=shown)
@@ -117,8 +120,7 @@ def _write(decision: Decision, study: Study, warnings: list[str], out: Path) -> 
             write_table(tables[name], out / "tables" / f"{name}.csv")
         (out / "federation.npz").unlink(missing_ok=True)
         if decision.federation:
-            plan = Plan(study)
-            save_federation(out / "federation.npz", decision, plan.resolved(), plan.reading)
+            save_federation(out / "federation.npz", decision, stored.resolved(), stored.reading)
         write_text(out / "warnings.txt", "".join(f"{text}\n" for text in warnings))
         page = html.render(tables, [], {}, origin, has_site_pages=False, warnings=warnings)
         write_text(out / "report.html", page)

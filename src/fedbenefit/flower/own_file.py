@@ -1,6 +1,6 @@
 """A node's file, read by the server's flags and its operator's. No refusal quotes a cell."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from fedbenefit.config.attributes import Attribute
@@ -15,6 +15,10 @@ from fedbenefit.data.values import key_of
 from fedbenefit.flower.node_config import READ_FLAGS, NodeConfig, refused_as
 
 _ADDED_UP = ("missing", "same", "drop", "ignore", "category", "number")
+_WEIGHS_ROWS = ("weight", "time")
+"""They set how much each row counts in a sum. With a column of its choice, a server could make one
+row outweigh the rest, or change one row's part unseen by the comparison with earlier runs."""
+_NAME_COLUMNS = ("ignore", "person", "drop", *_WEIGHS_ROWS)
 _LABEL_FAULT = (
     "its label's values do not say which is positive, or the positive value matches all or none "
     "of them. Pass --positive, or correct it, on the server or at that node"
@@ -25,11 +29,7 @@ class OwnFile:
     def __init__(self, node: NodeConfig, asked: Mapping[str, Any], **options: Any) -> None:
         """The operator's lists of values and columns add to the server's. Its other flags win."""
         own = node.options
-        if asked.get("extra_headers") and not own.get("extra_headers"):
-            # Two answers, with one more row skipped, would give that row away.
-            raise Refusal("only its operator may skip rows. Pass --extra-headers at the node.")
-        if own.get("time") and not asked.get("time"):
-            raise Refusal("it was started with --time, but the server asks for no time to event.")
+        _check_left_to_operator(asked, own)
         self.merged = {key: own.get(key) or asked.get(key) for key in READ_FLAGS}
         self.merged |= {key: [*(asked.get(key) or ()), *(own.get(key) or ())] for key in _ADDED_UP}
         self.flags = ReadFlags.of(self.merged)
@@ -42,6 +42,7 @@ class OwnFile:
                 raise Refusal(f"its operator's --{kind} names a column that its file lacks.")
         kept_back = {name for name, kind in ours.items() if kind == "ignore"}
         _check_not_probed(asked, kept_back)
+        _check_not_rewritten(asked, own)
         for key in ("label", "time", "weight", "current_score"):
             column = self.merged[key]
             if column and key_of(column) in (*kept_back, key_of(own.get("person"))):
@@ -115,10 +116,37 @@ class OwnFile:
             return ReadFlags.of(flags).kinds(self.cells)
 
 
+def _check_left_to_operator(asked: Mapping[str, Any], own: Mapping[str, Any]) -> None:
+    """Refuse the flags that are safe only as the operator's own choice."""
+    if asked.get("extra_headers") and not own.get("extra_headers"):
+        # Two answers, with one more row skipped, would give that row away.
+        raise Refusal("only its operator may skip rows. Pass --extra-headers at the node.")
+    for role in _WEIGHS_ROWS:
+        if asked.get(role) and not own.get(role):
+            raise Refusal(f"only its operator may name the {role}. Pass --{role} at the node too.")
+    if own.get("time") and not asked.get("time"):
+        raise Refusal("it was started with --time, but the server asks for no time to event.")
+    if asked.get("names") and not own.get("names") and any(map(own.get, _NAME_COLUMNS)):
+        # Under the server's names, the operator's options would fall on other columns.
+        raise Refusal("its operator's options name columns. Pass --names at the node too.")
+
+
 def _check_not_probed(asked: Mapping[str, Any], kept_back: set[str]) -> None:
     """By these flags, the server could count the values of a column that is kept back."""
     for flag in ("drop", "same"):
-        texts = asked.get(flag) or ()
-        for name in (text[:i] for text in texts for i, sign in enumerate(text) if sign == "="):
+        for name in possible_columns(asked.get(flag) or ()):
             if key_of(name) in kept_back:
                 raise Refusal(f"it keeps its column {name!r} to itself. Take it out of --{flag}.")
+
+
+def _check_not_rewritten(asked: Mapping[str, Any], own: Mapping[str, Any]) -> None:
+    """By --same, the server could give each row a weight or a time of its choice."""
+    roles = {key_of(own[role]): role for role in _WEIGHS_ROWS if own.get(role)}
+    for name in possible_columns(asked.get("same") or ()):
+        if role := roles.get(key_of(name)):
+            raise Refusal(f"only its operator may change the {role}. Take {name!r} out of --same.")
+
+
+def possible_columns(texts: Iterable[str]) -> list[str]:
+    """Of texts like COLUMN=VALUE, in which either part may hold a further "="."""
+    return [text[:i] for text in texts for i, sign in enumerate(text) if sign == "="]

@@ -35,9 +35,10 @@ def preview(node: NodeConfig) -> Iterator[str]:
     str
         The lines to print.
     """
-    # As if the server had asked with these options, but for the one that it may not set.
+    # As if the server had asked with these options, but for those that it may not set.
     flags = node.options
-    node = replace(node, options={"extra_headers": flags.get("extra_headers")})
+    own = {key: flags.get(key) for key in ("extra_headers", "weight", "time", "names")}
+    node = replace(node, options=own)
     yield f"Nothing is sent now. With a minimum cell size of {node.cell}, this would leave:"
     yield f"\n1. The name {node.client!r}, and the version of fedbenefit."
     file = OwnFile(node, flags)
