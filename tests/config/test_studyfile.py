@@ -36,6 +36,13 @@ def test_a_stray_character_is_named_with_its_line(tmp_path, line, cause):
         read_yaml(saved(tmp_path, f"name: a\ntuning:\n{line}\nseed: 1\n"))
 
 
+def test_the_names_for_the_pages_stay_text(tmp_path):
+    text = "pages: {title: 1.10, good_outcome: yes, group_names: {SEX: {1: yes, 2: no}}}"
+    pages = load_study(saved(tmp_path, text)).pages
+    assert (pages.title, pages.good_outcome) == ("1.10", True)
+    assert pages.group_names == {"SEX": {"1": "yes", "2": "no"}}
+
+
 def test_quoted_text_and_spaces_within_a_name_stay_as_they_are(tmp_path):
     text = 'table:\n  label: "a\tb\xa0"\n  path: my\xa0file.csv\n'
     assert read_yaml(saved(tmp_path, text)) == {

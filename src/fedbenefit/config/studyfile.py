@@ -14,9 +14,9 @@ from fedbenefit.core.errors import UserError
 
 _TAG = "tag:yaml.org,2002:"
 # Under these keys are users' names and values: NO is Norway, and 01 is not 1.
-_TEXT = {"name", "output", "table", "attributes", "label", "groups"}
+_TEXT = {"name", "output", "table", "attributes", "label", "groups", "pages"}
 _TEXT |= {"clients", "positive", "levels", "objectives"}  # of a Flower federation's file
-_NOT_TEXT = {("table", "drop_incomplete"), ("table", "extra_headers")}
+_NOT_TEXT = {("table", "drop_incomplete"), ("table", "extra_headers"), ("pages", "good_outcome")}
 _CURLY = "“”‘’„«»"  # noqa: RUF001
 # Pasting from a web page leaves no-break and zero-width spaces, which YAML takes for letters.
 _STRAY_SPACE = re.compile("(^|:| )[\xa0\u200b]|[\xa0\u200b]($|#|:)")

@@ -63,6 +63,16 @@ def test_findings_reach_python_the_table_and_the_pages(tmp_path):
     assert "has -9" in page and "holds dates" not in page
 
 
+def test_findings_say_site_as_the_pages_do(tmp_path):
+    frame = FRAME.assign(who=np.arange(120) % 50)
+    frame.assign(site=[None, *frame.site[1:]]).to_csv(tmp_path / "most.csv", index=False)
+    frame[:3].assign(ill="no", age=1).drop(columns="site").to_csv(tmp_path / "D.csv", index=False)
+    findings = read(tmp_path, OPTIONS.replace(person="who", drop_incomplete=True)).findings
+    about_sites = {"incomplete_rows", "client_from_file", "few_rows", "one_class", "shared_persons"}
+    assert about_sites <= {finding.check for finding in findings}
+    assert not [finding for finding in findings if "client" in str(finding)]
+
+
 def test_a_folder_may_ignore_a_column_that_one_file_has_but_not_one_that_none_has(tmp_path, capsys):
     (folder := tmp_path / "data").mkdir()
     for site, own in FRAME.groupby("site"):

@@ -89,6 +89,18 @@ def test_values_are_split_unless_they_are_a_whole_cell():
     assert rows.ward.isna().tolist() == (kept.ward == "age=1").tolist()
 
 
+def test_a_further_missing_code_leaves_the_usual_words_missing():
+    frame = FRAME.assign(age=["unknown", -999, *FRAME.age[2:]], ward=["unknown", *FRAME.ward[1:]])
+    frame.to_csv("data.csv", index=False)
+    rows = saved("--missing=-999")[1]
+    assert rows.age.isna().sum() == 2 and rows.ward.notna().all()
+
+
+def test_recoding_without_a_client_column_asks_for_one(capsys):
+    assert main(["decide", "data.csv", "--label=ill", "--out=out", "--recode-label=a:no=0"]) == 1
+    assert "Name the column that says which client" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -118,7 +130,7 @@ def test_no_person_straddles_a_split(seed):
     rows, found = read(frame, study_keys={"table": {"person": "who"}, "seed": seed})
     who = frame.sort_values("site", kind="stable").who.to_numpy()
     assert (pd.factorize(rows[PERSON])[0] == pd.factorize(who)[0]).all()
-    assert "who" not in rows and warned(found, "several clients")
+    assert "who" not in rows and warned(found, "several sites")
     assert (rows.groupby(who)[TEST].nunique() == 1).all()
     assert rows.groupby(CLIENT, observed=True)[TEST].any().all()
     prepare("data", rows, attributes=[{"name": "sex"}], roles={"age": "standard"}).save("d.npz")

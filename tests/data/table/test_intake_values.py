@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from own_data import patients, read, warned, warnings_of
 
+from fedbenefit.cli import main
 from fedbenefit.config.loading import validate
 from fedbenefit.core.errors import UserError
 from fedbenefit.data.attributes import assign_groups
@@ -44,6 +45,49 @@ def test_people_who_repeat_are_pointed_out():
     found = read(frame, columns=ignored)[1]
     assert warned(found, "120 rows", "--person patient_id") and not warned(found, "ward_no")
     assert not warned(read(frame, person="patient_id")[1], "--person")
+
+
+@pytest.mark.parametrize("kind", ["ignore", "number"])
+def test_another_identifier_is_a_person_only_if_its_rows_share_a_trait(kind):
+    def is_person(frame):
+        found = read(frame.assign(visitor_id=np.arange(180) // 3), columns={"visitor_id": kind})[1]
+        return warned(found, "--person visitor_id")
+
+    assert not is_person(FRAME.assign(region=FRAME["site"] + " county"))
+    assert is_person(FRAME.assign(sex=FRAME["sex"][::3].repeat(3).to_numpy()))
+
+
+def test_numbering_each_site_from_one_repeats_nobody_even_with_a_slip():
+    numbers = np.arange(180) % 60
+    numbers[1] = 0
+    found = read(FRAME.assign(student=numbers), columns={"student": "ignore"})[1]
+    assert not warned(found, "--person")
+
+
+def test_a_person_repeats_from_one_file_to_the_next(tmp_path):
+    frame = FRAME.assign(patient_id=[f"P{i // 2}" for i in range(180)])
+    for year in (0, 1):
+        frame[year::2].to_csv(tmp_path / f"{year}.csv", index=False)
+    assert warned(read(tmp_path, columns={"patient_id": "ignore"})[1], "90 rows", "--person")
+
+
+STUDENTS = "oulad_students --client region --label final_result --positive Pass,Distinction"
+
+
+@pytest.mark.parametrize(
+    ("command", "repeats"),
+    [
+        ("fractures --client site_id --label fracture --ignore sub_id,phy_id", False),
+        ("exams --client school --label normexam --outcome number --ignore student,sex", False),
+        (STUDENTS, True),
+        (f"{STUDENTS} --ignore id_student", True),
+    ],
+)
+def test_real_people_repeat_only_where_they_do(real_data, tmp_path, capsys, command, repeats):
+    name, *options = command.split()
+    file = real_data / "consortia" / f"{name}.csv"
+    assert main(["decide", str(file), *options, f"--out={tmp_path}", "-n"]) == 0
+    assert ("--person" in capsys.readouterr().out) == repeats
 
 
 def test_a_limit_is_the_number_at_its_edge():

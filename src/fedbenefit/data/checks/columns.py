@@ -7,22 +7,22 @@ import numpy as np
 import pandas as pd
 
 from fedbenefit.core.findings import Finding, note
-from fedbenefit.core.names import counted, listed
+from fedbenefit.core.names import listed
 from fedbenefit.data.attributes import groups_of
 from fedbenefit.data.checks.leaks import gives_away
+from fedbenefit.data.checks.persons import repeated_persons
 from fedbenefit.data.checks.roles import role_findings
 from fedbenefit.data.checks.wild_values import is_wild
-from fedbenefit.data.columns import CLIENT, CURRENT_SCORE, LABEL, WEIGHT
+from fedbenefit.data.columns import CURRENT_SCORE, LABEL, WEIGHT
 from fedbenefit.data.table.column import Column
-from fedbenefit.data.table.kinds import DOTTED_CODE, ID_NAME, infer_kind
+from fedbenefit.data.table.kinds import DOTTED_CODE, infer_kind
 from fedbenefit.data.table.options import ReadOptions
 from fedbenefit.data.table.table import Table
 from fedbenefit.data.values import as_text, key_of
 
 _SAMPLE = 50_000
 _MIN_ROWS = 30
-_PERSON_NAME = re.compile(r"(?i)patient|person|subject|participant|respondent|student|^pid$")
-_ENDS_IN_ID = re.compile(r"(?i:(^|[^a-z])(uu)?id$)|[a-z](Id|ID)$")
+_NAMED_ID = re.compile(r"(?i:^id[_ .]|(^|[^a-z])(uu)?id$)|[a-z](Id|ID)$")
 _EXCEL_DAYS = (36526, 49310)  # the years 2000 to 2034
 _MISSING_CODES = (-9999, -999, -99, -9, 999, 9999, 99999, 999999)
 
@@ -36,8 +36,8 @@ def column_findings(table: Table, rows: pd.DataFrame, options: ReadOptions) -> I
             yield from _not_read_as_numbers(table, table.column(name))
         if kinds[name] == "ignore":
             yield from _ignored(table, table.column(name))
-        if kinds[name] == "ignore" and not options.person:
-            yield from _repeated_persons(table, table.column(name), options)
+        if not options.person and (kinds[name] == "ignore" or _NAMED_ID.search(name)):
+            yield from repeated_persons(table, rows, table.column(name).name, options)
     for name in (name for name in rows if name in table and rows[name].dtype.kind == "f"):
         yield from _far_codes(table, rows[name], is_input=name in inputs)
     for role, name in (("label", LABEL), ("weight", WEIGHT), ("current score", CURRENT_SCORE)):
@@ -83,27 +83,6 @@ def _not_read_as_numbers(table: Table, column: Column) -> Iterator[Finding]:
         )
 
 
-def _repeated_persons(table: Table, column: Column, options: ReadOptions) -> Iterator[Finding]:
-    """An identifier that the models don't see still tells that they see one person twice."""
-    if not (ID_NAME.search(column.name) or _PERSON_NAME.search(column.name)):
-        return
-    client = options.client or CLIENT
-    clients = table.column(client).codes if client in table else 0
-    known = ~table.missing(column)[column.codes]
-    repeats = pd.DataFrame({"client": clients, "id": column.codes}).duplicated().to_numpy() & known
-    # A few values with many rows each are wards or the like.
-    distinct = len(np.unique(column.codes[known]))
-    if repeats.any() and distinct > 2 and known.sum() - repeats.sum() >= max(20, known.sum() / 100):
-        yield Finding(
-            check="repeated_persons",
-            problem=f"It repeats an earlier value in {counted(repeats.sum(), 'row')}. A model "
-            "tested on people that it was trained on looks better than it is.",
-            remedy="If it tells whose row it is, name it as the person.",
-            option="person",
-            column=column.name,
-        ).at(table.lines[repeats])
-
-
 def _far_codes(table: Table, column: pd.Series, *, is_input: bool) -> Iterator[Finding]:
     """The usual codes for a missing value, where the check for wild values leaves them in."""
     values = column.to_numpy()
@@ -124,7 +103,7 @@ def _far_codes(table: Table, column: pd.Series, *, is_input: bool) -> Iterator[F
 def _inputs(table: Table, inputs: pd.DataFrame) -> Iterator[Finding]:
     whole = []
     for name in map(str, inputs):
-        if _ENDS_IN_ID.search(table.column(name).name):
+        if _NAMED_ID.search(table.column(name).name):
             problem, remedy = "It is named like an identifier.", "If it is one, leave it out."
             yield Finding(
                 check="identifier", problem=problem, remedy=remedy, option="ignore", column=name

@@ -49,9 +49,9 @@ def federation_findings(
         if n := n_clients.gt(1).sum():
             yield Finding(
                 check="shared_persons",
-                problem=f"It has {counted(n, 'value')} at several clients. If these are the same "
-                "people, the others' model has seen some of a client's, which flatters joining.",
-                remedy="If they are different people, put the client's name into the identifier.",
+                problem=f"It has {counted(n, 'value')} at several sites. If these are the same "
+                "people, the others' model has seen some of a site's, which flatters joining.",
+                remedy="If they are different people, put the site's name into the identifier.",
                 column=options.person,
             )
 
@@ -135,9 +135,7 @@ def _small_clients(rows: pd.DataFrame, options: ReadOptions) -> Iterator[Finding
 def _about_clients(check: str, problem: str, chosen: pd.Series, remedy: str = "") -> list[Finding]:
     if not (names := list(chosen.index[chosen])):
         return []
-    return [
-        note(check, f"{problem}: {'clients' if names[1:] else 'client'} {listed(names)}.", remedy)
-    ]
+    return [note(check, f"{problem}: {'sites' if names[1:] else 'site'} {listed(names)}.", remedy)]
 
 
 def check_label_codes(label: Column, clients: pd.Categorical) -> None:

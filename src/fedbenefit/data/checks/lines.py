@@ -10,7 +10,7 @@ from fedbenefit.data.columns import LINE
 
 
 def at_rows(finding: Finding, rows: pd.DataFrame, chosen: np.ndarray) -> Finding:
-    """The finding, about the rows that `chosen` marks. Rows that come from no file have no lines."""
+    """The finding, about the rows that `chosen` marks. Rows from no file have no lines."""
     if LINE not in rows:
         return replace(finding, rows=int(chosen.sum()))
     return finding.at(np.sort(rows[LINE].to_numpy()[chosen]))

@@ -8,7 +8,7 @@ from fedbenefit.core.names import counted
 from fedbenefit.data.checks.refusals import check_occur, check_units
 from fedbenefit.data.columns import CLIENT
 from fedbenefit.data.table.options import ReadOptions
-from fedbenefit.data.table.table import Table
+from fedbenefit.data.table.table import MISSING, Table
 from fedbenefit.data.values import key_of
 
 _DROP = "leaving out rows (--drop, `table.drop`)"
@@ -29,7 +29,8 @@ def clean(table: Table, options: ReadOptions) -> Table:
         key_of(name): table.column(name, _CODE).equal_to(values)
         for name, values in options.missing_by_column.items()
     }
-    table = replace(table, missing_words=options.missing, missing_codes=codes)
+    words = MISSING if options.missing is None else options.missing
+    table = replace(table, missing_words=words, missing_codes=codes)
     for name, values in options.drop.items():
         column = table.column_or_client(name, _DROP)
         check_occur(values, column, name, _DROP, options)
@@ -92,7 +93,8 @@ def _complete_rows(table: Table, options: ReadOptions) -> Table:
                 "totals or notes, or have them skipped (--drop-incomplete, "
                 f"`table.drop_incomplete`).{hint}"
             )
-        table = table.without(rows, "incomplete_rows", "row", f" without a {role}")
+        lacked = "site" if is_client else role
+        table = table.without(rows, "incomplete_rows", "row", f" without a {lacked}")
     return table
 
 

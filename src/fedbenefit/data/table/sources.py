@@ -147,7 +147,7 @@ def _stack(tables: list[Table], files: list[Path], options: ReadOptions) -> Tabl
         tables[i] = table.with_column(constant(client, name, len(table)))
         findings += [replace(finding, client=name) for finding in table.findings]
     if named and options.client:
-        problem = f"Files without the column {client!r} gave their name as the client."
+        problem = f"Files without the column {client!r} gave their name to their site."
         findings.append(note("client_from_file", problem))
     if unread := [entry.name for entry in entries(files[0].parent) if entry not in files]:
         findings.append(note("unread_files", f"Not read from the folder: {listed(unread, 10)}."))

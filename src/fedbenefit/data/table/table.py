@@ -35,7 +35,7 @@ class Table:
     file_of_row: np.ndarray
     lines: np.ndarray
     findings: Sequence[Finding] = ()
-    missing_words: Sequence[str] | None = None
+    missing_words: Sequence[str] = MISSING
     missing_codes: Mapping[str, np.ndarray] = field(default_factory=dict)
     """By `key_of` a column's name: which of its values are missing in that column alone."""
     classes: Mapping[str, np.ndarray] = field(default_factory=dict)
@@ -91,10 +91,11 @@ class Table:
 
     def missing(self, column: Column, *, numeric: bool = False) -> np.ndarray:
         """Which of a column's values stand for no value."""
-        usual = [*MISSING, *(_NO_NUMBER if numeric else ())]
-        words = column.among(usual if self.missing_words is None else self.missing_words)
-        words = words & np.logical_not(self.classes.get(key_of(column.name), False))
-        return words | self.missing_codes.get(key_of(column.name), False)
+        key, words = key_of(column.name), self.missing_words
+        if numeric and set(words) >= set(MISSING):  # also where --missing has added to them
+            words = [*words, *_NO_NUMBER]
+        is_word = column.among(words) & np.logical_not(self.classes.get(key, False))
+        return is_word | self.missing_codes.get(key, False)
 
     def present(self, column: Column, *, numeric: bool = False) -> np.ndarray:
         """Which of a column's values are in some row, and are not missing."""
