@@ -61,8 +61,9 @@ class FairnessRule:
     def from_parts(cls, parts: Mapping[str, Any]) -> Self | None:
         if not np.any(parts.get("tilt", ())):
             return None
-        stored = (parts[key] for key in ("tilt", "group_weights", "attribute", "groups"))
-        return cls(*stored, risk_range=RiskRange(**parts.get("risk_range", {})))
+        risk_range = RiskRange(**parts.get("risk_range", {}))
+        shift, model = parts["tilt"], parts["group_weights"]
+        return cls(shift, model, parts["attribute"], parts["groups"], risk_range)
 
 
 def cell_probabilities(risk: np.ndarray, of_groups: np.ndarray) -> np.ndarray:
