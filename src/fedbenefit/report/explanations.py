@@ -165,7 +165,8 @@ def _certainty(result: ClientResult, gain: Estimate, scale: Scale, words: Words)
         others = (result.n or 0) - result.positives
         count, kind = min((result.positives, "with"), (others, "without"))
         if count < (_SCARCE if result.gain else MIN_TESTED_PER_CLASS):
-            parts.append(f"The site is short of {words.unit} {kind} the outcome: it has {count}.")
+            has = f"it has {count}{' so far' if words.has_follow_up else ''}"
+            parts.append(f"The site is short of {words.unit} {kind} the outcome: {has}.")
     if result.gain and gain.value >= result.margin and scale.factor * result.gain.value <= -0.5:
         parts.append(
             f"The test below points the other way, but it had only {words.count(result.n)}."
