@@ -50,7 +50,7 @@ def test_a_weight_that_drowns_the_others_is_found():
     data = patients().assign(w=np.linspace(1, 5, 210))
     data.loc[5, "w"] = 1e4
     (problem,) = findings(fedbenefit.decide(data, weight="w", **NUMBER), "uneven_weights").problem
-    assert problem.endswith("client 'A'.")
+    assert problem.endswith("site 'A'.")
 
 
 def test_a_wild_current_score_is_read_as_missing():
