@@ -6,11 +6,15 @@ import pandas as pd
 import pytest
 from decision_cases import KINDS, client_of
 
+from fedbenefit.config.loading import load_study
 from fedbenefit.core.models import restore
+from fedbenefit.data.acs import release
 from fedbenefit.data.columns import LABEL
 from fedbenefit.data.encoding import encode
+from fedbenefit.data.inputs import decision_config
 from fedbenefit.decision.assessment import assess
-from fedbenefit.decision.fairness.groups import ComparedGroups
+from fedbenefit.decision.cross_validation import CrossValidation
+from fedbenefit.decision.fairness.groups import ComparedGroups, choose_attribute
 from fedbenefit.decision.fairness.rule import cell_probabilities, known_groups
 from fedbenefit.decision.fairness.thresholds import ThresholdProblem, threshold_shifts
 from fedbenefit.decision.goal import Goal
@@ -122,3 +126,21 @@ def test_a_blind_rule_neither_flags_a_negligible_risk_nor_clears_a_near_certain_
     risk, flagged = model.risk(inputs), model.decide(inputs) > 0
     assert np.mean(flagged != (risk > 0.5)) > 0.05
     assert not flagged[risk < 0.1].any() and flagged[risk > 0.9].all()
+
+
+@pytest.mark.parametrize(("state", "attribute"), [("WI", "MAR"), ("IL", "SEX")])
+def test_a_large_site_meets_a_costly_limit_on_new_rows(real_data, tmp_path, state, attribute):
+    """In WI many alike rows change their decision together. In IL the limit costs ten points."""
+    release.download(state, mirror=str(real_data / "release"), cache=tmp_path)
+    rows = release.load_client("employment", state, cache=tmp_path).sample(frac=1, random_state=0)
+    own, later = rows[:12000].reset_index(drop=True), rows[12000:]
+    config, goal = decision_config(load_study("corrected"), "employment"), Goal(limit=0.05)
+    groups, later_groups = (
+        choose_attribute(part, config.attributes, attribute, goal.family.outcome(part), goal.notion)
+        for part in (own, later)
+    )
+    found = assess(CrossValidation(state, own, config.kinds, goal.family, groups, 0), goal, None)
+    assert found.result.alone.gap == pytest.approx(0.05, abs=0.008)
+    saved = found.models["alone"]
+    flagged = pd.Series(saved.model.decide(encode(later, saved.encoding)))
+    assert np.ptp(flagged.groupby(later_groups.codes).mean()) < 0.075

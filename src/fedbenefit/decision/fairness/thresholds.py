@@ -14,10 +14,11 @@ from scipy.optimize import minimize
 from fedbenefit.core.networks import sigmoid
 from fedbenefit.decision.fairness.rule import RiskRange
 
-_BLIND_BUDGET, _AWARE_BUDGET = 0.5, 0.9
+_LEAST_BUDGET, _FULL_BUDGET = 0.5, 0.9
+_MIDWAY_ROWS = 1000  # at which a blind rule's budget is halfway between those
 _MODEL_ERROR = 0.05  # a typical error in a gap that is worked out from the groups' probabilities
 _SIZES = np.append(0, np.geomspace(0.003, 3, 24))  # of λ·w, as a root mean square
-_FINE_GRID = np.linspace(0, len(_SIZES) - 1, 40 * len(_SIZES))
+_STEEP = 0.02  # a change in a gap between two sizes that is too large to interpolate
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -66,13 +67,25 @@ def threshold_shifts(problem: ThresholdProblem, limits: Sequence[float]) -> np.n
     if not size > 1e-9:
         return np.zeros((len(limits), in_cell.shape[1]))
 
-    # A line search along that direction, interpolated between a few sizes.
+    # A line search along that direction, interpolated between a few sizes. It needs no gradient,
+    # so on thousands of rows its decisions are nearly hard.
+    sharpness = max(1, len(risk) / 2000)
+
+    def costs_and_gaps(scales: np.ndarray) -> np.ndarray:
+        moved = np.outer(np.float32(w @ direction), np.float32(scales))
+        shifted = np.float32(margin[:, None]) - moved
+        changes = (margin > 0)[:, None] - np.float32(shifted > 0)
+        costs = np.float32((risk - threshold) * problem.weights) @ changes
+        return np.vstack([costs, np.float32(row_contrasts) @ sigmoid(sharpness * shifted)])
+
     scales = _SIZES / size
-    shifted = np.float32(margin[:, None]) - np.outer(np.float32(w @ direction), np.float32(scales))
-    gaps = np.float32(row_contrasts) @ sigmoid(shifted)
-    largest_gap = np.abs([_interpolated(gap) for gap in gaps]).max(0)
-    changes = (margin > 0)[:, None] - np.float32(shifted > 0)
-    costs = _interpolated(np.float32((risk - threshold) * problem.weights) @ changes)
+    found = costs_and_gaps(scales)
+    if after := _steep_crossing(found[1:], limits[0]):
+        between = np.linspace(scales[after - 1], scales[after], 10)[1:-1]
+        found = np.hstack([found[:, :after], costs_and_gaps(between), found[:, after:]])
+        scales = np.insert(scales, after, between)
+    costs, *gaps = map(_interpolated, found)
+    largest_gap = np.abs(gaps).max(0)
     affordable = costs <= budget(risk, threshold, problem.weights, problem.blind)
     largest_gap[1:][~np.logical_and.accumulate(affordable)[1:]] = np.inf
     # Where no shift meets a limit, the last sliver of the gap is not worth any price.
@@ -86,15 +99,28 @@ def budget(risk: np.ndarray, threshold: float, weights: np.ndarray, blind: bool)
     """The most that a rule may cost, as a sum of |risk − threshold| over the decisions it changes.
 
     A constant decision meets every limit, so a rule must keep some of what the model gains over
-    the best constant. A blind rule keeps half, since its aim is less sure.
+    the best constant. A blind rule on few rows keeps half, since its aim is less sure.
     """
     margin = (risk - threshold) * weights
     over_constant = min(margin.clip(0).sum(), (-margin).clip(0).sum())
-    return float(over_constant * (_BLIND_BUDGET if blind else _AWARE_BUDGET))
+    doubt = blind / (1 + (weights.sum() / _MIDWAY_ROWS) ** 2)
+    return float(over_constant * (_FULL_BUDGET - doubt * (_FULL_BUDGET - _LEAST_BUDGET)))
+
+
+def _steep_crossing(gaps: np.ndarray, limit: float) -> int:
+    """The first size that meets or leaps over the limit, if the step to it is steep, or else 0.
+
+    Where many rows are alike, a blind rule changes all their decisions within one step.
+    """
+    is_across = np.abs(gaps) <= limit
+    is_across |= np.sign(gaps) != np.sign(gaps[:, :1])
+    after = int(is_across.all(0).argmax())
+    return after if np.abs(gaps[:, after] - gaps[:, after - 1]).max() > _STEEP else 0
 
 
 def _interpolated(at_sizes: np.ndarray) -> np.ndarray:
-    return np.interp(_FINE_GRID, np.arange(len(_SIZES)), at_sizes)
+    n = len(at_sizes)
+    return np.interp(np.linspace(0, n - 1, 40 * n), np.arange(n), at_sizes)
 
 
 def _denoised(observed: np.ndarray, problem: ThresholdProblem) -> np.ndarray:
