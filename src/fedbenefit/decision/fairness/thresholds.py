@@ -44,7 +44,8 @@ def threshold_shifts(problem: ThresholdProblem, limits: Sequence[float]) -> np.n
     problem
         The training rows.
     limits
-        With several gaps, the direction of λ is the best one for the first limit.
+        The first is met most exactly: the line search is refined where it crosses that limit,
+        and with several gaps, the direction of λ is the best one for it.
 
     Returns
     -------
